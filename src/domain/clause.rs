@@ -31,7 +31,7 @@ pub struct Clause {
 
 string_enum! {
     /// Why a value could not be compared.
-    ValueFault { Missing = "missing", WrongType = "wrongType" }
+    ValueFault { Missing = "missing", WrongType = "wrongType", NotKept = "notKept" }
 }
 
 impl Clause {

@@ -8,6 +8,7 @@ use super::text::clip;
 
 /// What the delivery log shows in place of a credential.
 pub const REDACTED: &str = "[redacted]";
+const MAX_SHOWN_CHARS: usize = 500;
 
 /// A request's headers. Names are lower case. Of a repeated header, the first value counts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
@@ -36,28 +37,33 @@ impl Headers {
     /// does any header that quotes `secrets`, as a proxy's copy of the URL does.
     #[must_use]
     pub fn without_credentials(&self, credential_header: Option<&str>, secrets: &[&str]) -> Self {
-        const MARKS: [&str; 9] = [
-            "authorization",
-            "cookie",
-            "signature",
-            "hmac",
-            "secret",
-            "token",
-            "password",
-            "api-key",
-            "apikey",
-        ];
         let sensitive = |name: &str, value: &str| {
-            MARKS.iter().any(|mark| name.contains(mark))
+            names_a_credential(name)
                 || credential_header.is_some_and(|header| header.eq_ignore_ascii_case(name))
                 || secrets.iter().any(|secret| {
                     percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret)
                 })
         };
-        let logged =
-            |name, value| if sensitive(name, value) { REDACTED.to_owned() } else { clip(value, 500) };
-        self.iter().map(|(name, value)| (name, logged(name, value))).collect()
+        self.iter()
+            .map(|(name, value)| (name, if sensitive(name, value) { REDACTED } else { value }))
+            .collect()
     }
+
+    /// Cuts long values short, with an ellipsis, for headers that are only ever shown.
+    #[must_use]
+    pub fn clipped(mut self) -> Self {
+        for value in self.0.values_mut().filter(|value| value.len() > MAX_SHOWN_CHARS) {
+            *value = clip(value, MAX_SHOWN_CHARS);
+        }
+        self
+    }
+}
+
+/// Whether a header of this name, in lower case, holds a credential or a signature.
+pub fn names_a_credential(name: &str) -> bool {
+    const MARKS: [&str; 9] =
+        ["authorization", "cookie", "signature", "hmac", "secret", "token", "password", "api-key", "apikey"];
+    MARKS.iter().any(|mark| name.contains(mark))
 }
 
 impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Headers {

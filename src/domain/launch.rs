@@ -11,6 +11,7 @@ use super::inputs::{self, ALWAYS_FILLED, DeferredInputs, Inputs};
 use super::invalid::Invalid;
 use super::placeholder::{Escaping, Path, Scope, Text, UNTRUSTED_BANNER};
 use super::problem::{Code, Result};
+use super::request_head;
 use super::schema::InputSchema;
 use super::sources::{Channel, Occurrence, RunRequest, When};
 use super::steps::Steps;
@@ -93,6 +94,12 @@ impl LaunchSpec<'_> {
         {
             check_base_branch(branch).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
         }
+        let mut read = self.prompt.into_iter().flat_map(Text::paths).chain(self.steps.paths());
+        if let Some(path) = read.find(|path| occurrence.has_lost(path)) {
+            return Err(Code::NotRetryable.because(format!(
+                "The run reads {path}, and this call's headers and query were not kept. Have the sender send it again."
+            )));
+        }
         let described = work.brought.given.get("description").is_some_and(|given| !given.is_null());
         if let Some(prompt) = self.prompt.filter(|_| !described) {
             let payload = occurrence.payload.json();
@@ -104,7 +111,7 @@ impl LaunchSpec<'_> {
             } else {
                 ""
             };
-            let rendered = prompt.render(&Scope::of_occurrence(&keys, payload, at), Escaping::Prompt);
+            let rendered = prompt.render(&occurrence.scope(&keys, at), Escaping::Prompt);
             let rendered = rendered.map_err(|error| {
                 Code::TriggerTemplateError.because(format!("In the prompt, {error}.{hint}"))
             })?;
@@ -189,13 +196,18 @@ impl LaunchSpec<'_> {
             !open_keys
                 && !is_open(path)
                 && path.root != "payload"
+                && !(request_head::is_root(&path.root) && any(|when| when.source().has_head()))
                 && !slots.iter().any(|keys| Scope::of_occurrence(keys, &Value::Null, at).get(path).is_some())
         };
         let refuse = |code: Code, field: &str, reader: &str, path: &Path| {
             let keys = slots.iter().filter_map(Value::as_object).flat_map(|keys| keys.keys().cloned());
             let keys = Vec::from_iter(BTreeSet::from_iter(keys)).join(", ");
-            let message =
-                format!("{reader} reads {{{{{path}}}}}, which no when fills; there are {keys} and payload");
+            let hint = match request_head::is_root(&path.root) {
+                true => "only calls to event endpoints, triggers, hooks and template webhooks have that"
+                    .to_owned(),
+                false => format!("there are {keys} and payload"),
+            };
+            let message = format!("{reader} reads {{{{{path}}}}}, which no when fills; {hint}");
             Err(code.at(field, message))
         };
         let early = |path: &&Path| matches!(path.root.as_str(), "inputs" | "steps") || unfilled(path);

@@ -53,6 +53,7 @@ pub mod query;
 pub(crate) mod redactor;
 pub(crate) mod refusal;
 pub(crate) mod repository;
+pub mod request_head;
 pub(crate) mod response;
 pub(crate) mod resume;
 pub mod route_group;

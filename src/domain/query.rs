@@ -51,11 +51,7 @@ impl Query {
     #[must_use]
     pub fn without_credentials(&self, secrets: &[&str]) -> Self {
         let is_credential = |name: &str, value: &str| {
-            let lower = name.to_ascii_lowercase();
-            may_be_secret(name)
-                || matches!(lower.as_str(), "key" | "sig")
-                || ["signature", "hmac"].iter().any(|mark| lower.contains(mark))
-                || secrets.iter().any(|secret| value.contains(secret))
+            names_a_credential(name) || secrets.iter().any(|secret| value.contains(secret))
         };
         self.iter()
             .map(|(name, value)| (name, if is_credential(name, value) { REDACTED } else { value }))
@@ -71,6 +67,14 @@ impl Query {
         };
         self.iter().filter(|(_, value)| !is_secret(value)).collect()
     }
+}
+
+/// Whether a parameter of this name is likely to hold a credential or a signature.
+pub fn names_a_credential(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    may_be_secret(name)
+        || matches!(lower.as_str(), "key" | "sig" | "jwt")
+        || ["signature", "hmac"].iter().any(|mark| lower.contains(mark))
 }
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Query {

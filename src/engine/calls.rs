@@ -193,6 +193,9 @@ pub(super) fn reselect(
     let implicit = implicit_when(automation, readings);
     let whens = automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit);
     let selection = selected(automation, whens, readings, now);
+    if selection.is_unknown() {
+        return Err(Code::NotRetryable.because(selection.mismatch()).into());
+    }
     let (when, _) = selection.chosen.ok_or_else(|| ReselectError::NotSelected(selection.mismatch()))?;
     let matched = MatchedOccurrence { catalog, place: &place, automation, when, occurrence };
     Ok(Candidate::new(&matched, selection.clauses, origin, now)?)

@@ -197,7 +197,7 @@ impl Candidate {
                 .as_ref()
                 .is_some_and(|error| lies_in_set_up(matched, error, now)),
             start: run.ok().map(queued),
-            payload: Some(occurrence.payload.clone()),
+            payload: Some(matched.payload_to_keep()),
             handling: CandidateMode::Immediate,
             duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },
             entities: Vec::new(),

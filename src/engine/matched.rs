@@ -10,6 +10,8 @@ use crate::domain::guards::{GuardInput, NamedKey, Quota};
 use crate::domain::keys::OwnerKey;
 use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::RunStatus;
+use crate::domain::placeholder::{BATCH_ROOT, Path};
+use crate::domain::request_head::{self, MAX_UNREAD_BYTES};
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::schedule::catch_up::CatchUp;
 use crate::domain::sources::{Facts, MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
@@ -19,6 +21,21 @@ use crate::store::Json;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::runs::Run;
 use crate::store::models::{Connection, Organization, Team, TemplateVersion};
+
+/// All that an automation reads of a call's headers and query.
+pub(super) fn head_paths(catalog: &Catalog, automation: &Automation) -> Vec<Path> {
+    let mut paths = Vec::from_iter(automation.whens().iter().flat_map(When::payload_paths));
+    paths.extend(automation.condition.iter().flat_map(|condition| condition.paths()));
+    paths.extend(automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
+    paths.retain(|path| request_head::is_root(&path.root));
+    let in_steps =
+        catalog.active_version(&automation.template_id).into_iter().flat_map(|it| it.steps.paths());
+    // An element of a batch holds its event's headers and query.
+    paths.extend(
+        in_steps.filter(|path| request_head::is_root(&path.root) || path.root == BATCH_ROOT).cloned(),
+    );
+    paths
+}
 
 /// An occurrence that one of an automation's whens selected.
 pub struct MatchedOccurrence<'a> {
@@ -87,6 +104,16 @@ impl<'a> MatchedOccurrence<'a> {
             }
         }
         keys
+    }
+
+    /// The payload for the decision, which has a large head only if the automation reads it.
+    pub(super) fn payload_to_keep(&self) -> Payload {
+        let payload = &self.occurrence.payload;
+        let is_large = payload.head().is_some_and(|head| head.stored().len() > MAX_UNREAD_BYTES);
+        if is_large && head_paths(self.catalog, self.automation).is_empty() {
+            return payload.with_head(None);
+        }
+        payload.clone()
     }
 
     pub(super) fn type_suffixes(&self) -> TypeSuffixes {

@@ -43,7 +43,7 @@ pub(super) fn keeps_bodies(catalog: &Catalog, endpoint: Option<&EndpointId>) -> 
 pub(super) fn record(catalog: &Catalog, arrival: &VerifiedDelivery) -> DeliveryContents {
     let has_body = keeps_bodies(catalog, arrival.endpoint.as_ref());
     let DeliveryContent::Events(events) = &arrival.content else {
-        return DeliveryContents { events: None, parts: None, has_body };
+        return DeliveryContents { events: None, parts: None, query: None, has_body };
     };
     let mut parts = Vec::new();
     let mut place_of = |payload: &Payload| {
@@ -61,7 +61,7 @@ pub(super) fn record(catalog: &Catalog, arrival: &VerifiedDelivery) -> DeliveryC
         recording.events.push((id.clone(), readings.collect()));
     }
     let events = serde_json::to_string(&recording).ok();
-    DeliveryContents { events, parts: (!parts.is_empty()).then_some(parts), has_body }
+    DeliveryContents { events, parts: (!parts.is_empty()).then_some(parts), query: None, has_body }
 }
 
 /// The events of a delivery that a new automation could listen for, each as every source sees it that could.
@@ -121,12 +121,17 @@ fn recall(logged: &LoggedDelivery, wanted: BodyDetail<'_>) -> Option<(Option<Run
         BodyDetail::None => Payload::null(),
     };
     let with_body = !matches!(wanted, BodyDetail::None);
+    let head = with_body.then(|| logged.head()).flatten();
     let occurrence = |RecordedOccurrence(source, facts, part): RecordedOccurrence<Value>| {
         let payload = match part.filter(|_| with_body) {
             Some(range) => Payload::unpack(logged.parts.as_ref()?.get(range)?).ok()?,
             None => body.clone(),
         };
-        Some(Occurrence { facts: Facts::read(source, &facts).ok()?, payload })
+        let mut occurrence = Occurrence { facts: Facts::read(source, &facts).ok()?, payload };
+        if let Some(head) = &head {
+            occurrence.set_head(head.clone());
+        }
+        Some(occurrence)
     };
     let event = |(id, readings): (_, Vec<_>)| {
         let readings = readings.into_iter().map(occurrence).collect::<Option<_>>()?;

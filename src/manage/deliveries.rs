@@ -11,6 +11,7 @@ use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
+use crate::domain::query::Query;
 use crate::domain::selection::Selection;
 use crate::domain::sources::jira;
 use crate::domain::status::{self, EventStatus};
@@ -43,6 +44,9 @@ pub struct DeliveryView {
     /// Lists leave out the headers and the body.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headers: Option<Headers>,
+    /// The URL's parameters, with a list for one that is repeated. It is left out if none was kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
     /// How it was let in. Null if it was logged by a version that did not record this.
@@ -144,6 +148,7 @@ fn view(tx: &Transaction<'_>, delivery: Delivery, statuses: Vec<EventStatus>) ->
         trace: delivery.trace.0,
         received_at: delivery.received_at,
         headers: None,
+        query: None,
         body: None,
         can_replay: None,
         cannot_replay_because: None,
@@ -249,7 +254,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
                 None => Vec::new(),
             };
         let event_summaries = event_summaries(&logged);
-        let LoggedDelivery { mut delivery, body: packed, .. } = logged;
+        let LoggedDelivery { mut delivery, body: packed, query, .. } = logged;
         let statuses = statuses::of(tx, std::slice::from_mut(&mut delivery), None)?.concat();
         let manages = team_access(tx, &delivery) == Access::Manage;
         let headers = manages.then(|| delivery.headers.0.clone());
@@ -261,6 +266,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
             (Some(manages && obstacle.is_none()), obstacle.filter(|_| manages));
         Ok(DeliveryView {
             headers,
+            query: query.filter(|_| manages).map(|raw| Query::parse(&raw).to_json()),
             body,
             can_replay,
             cannot_replay_because,

@@ -53,7 +53,7 @@ impl Knowledge<'_> {
                 return None;
             } else {
                 let Occurrence { facts, payload } = self.event?;
-                scope.payload = payload.json();
+                (scope.payload, scope.request) = (payload.json(), payload.head());
                 scope.keys = self.keys.get_or_init(|| facts.placeholder_keys(payload.json()));
             }
         }

@@ -218,7 +218,16 @@ fn runtime_roots(app_state: &AppState, catalog: &Catalog, run: &Run) -> Value {
 impl StepContext {
     pub fn scope<'a>(&'a self, occurrence: &'a RunOccurrence, now: Timestamp) -> Scope<'a> {
         let (keys, payload) = (&occurrence.keys, occurrence.payload.json());
-        Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, runtime: &self.runtime, now }
+        let request = occurrence.payload.head();
+        Scope {
+            keys,
+            payload,
+            request,
+            inputs: &self.inputs,
+            steps: &self.outputs,
+            runtime: &self.runtime,
+            now,
+        }
     }
 
     pub fn output_of(&self, step: &str) -> &Value {

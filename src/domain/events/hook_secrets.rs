@@ -15,7 +15,7 @@ use crate::domain::text::plain;
 pub const SEALED: &str = "sealed";
 
 /// How the text that stands in for a credential begins. Its place in the payload follows.
-pub const STAND_IN: &str = "[secret /";
+pub const STAND_IN: &str = crate::domain::request_head::STAND_IN_START;
 
 /// The values that were taken out of a call, each under the text that stands in its place.
 #[derive(Default, Serialize, Deserialize)]

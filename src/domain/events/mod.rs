@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 mod cloudevents;
+mod credentials;
 mod envelope;
 pub(crate) mod hook;
 pub(crate) mod hook_secrets;

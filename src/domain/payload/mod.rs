@@ -12,6 +12,7 @@ use super::json;
 use super::outline::Outline;
 use super::problem::{Code, Problem, Result};
 use super::query::Query;
+use super::request_head::RequestHead;
 
 /// The most any endpoint takes, which is the most GitHub sends.
 pub const MAX_BODY_BYTES: usize = 25 * 1024 * 1024;
@@ -21,7 +22,7 @@ const MAX_TEXT_BYTES: u64 = 6 * MAX_BODY_BYTES as u64 + 4096;
 /// JSON together with its compressed text. Compressing happens here, on the request's thread, so the one
 /// writer only copies bytes. Clones share both.
 #[derive(Debug, Clone)]
-pub struct Payload(Arc<PayloadData>);
+pub struct Payload(Arc<PayloadData>, Option<RequestHead>);
 
 #[derive(Debug)]
 struct PayloadData {
@@ -79,15 +80,15 @@ impl Payload {
         let (outline, whole) = (outline.and_then(|outline| outline.read(text)), OnceLock::new());
         let whole =
             if outline.is_some() { whole } else { json::parse(text, limit, Code::InvalidEvent)?.into() };
-        Ok(Self(Arc::new(PayloadData { packed, whole, outline })))
+        Ok(Self::holding(PayloadData { packed, whole, outline }))
     }
 
     pub fn of(json: Value) -> Self {
-        Self(Arc::new(PayloadData {
+        Self::holding(PayloadData {
             packed: pack(json.to_string().as_bytes()),
             whole: json.into(),
             outline: None,
-        }))
+        })
     }
 
     /// Returns the placeholder for a payload that was not kept or is not needed.
@@ -109,7 +110,7 @@ impl Payload {
     /// For a reader that knows all it will ask for: other members may be missing even from `json`.
     pub fn unpack_only(packed: &[u8], outline: &Outline) -> std::io::Result<Self> {
         let Some(kept) = outline.read(&unpack(packed)?) else { return Self::unpack(packed) };
-        Ok(Self(Arc::new(PayloadData { packed: packed.into(), whole: kept.into(), outline: None })))
+        Ok(Self::holding(PayloadData { packed: packed.into(), whole: kept.into(), outline: None }))
     }
 
     pub fn json(&self) -> &Value {
@@ -121,6 +122,20 @@ impl Payload {
     /// Returns at least the members that sources read. Conditions and templates need `json` instead.
     pub fn outline(&self) -> &Value {
         self.0.outline.as_ref().unwrap_or_else(|| self.json())
+    }
+
+    fn holding(data: PayloadData) -> Self {
+        Self(Arc::new(data), None)
+    }
+
+    /// The headers and the query of the call that brought it. They are kept for as long as it is.
+    pub fn head(&self) -> Option<&RequestHead> {
+        self.1.as_ref()
+    }
+
+    #[must_use]
+    pub fn with_head(&self, head: Option<RequestHead>) -> Self {
+        Self(self.0.clone(), head)
     }
 
     pub fn is(&self, other: &Self) -> bool {

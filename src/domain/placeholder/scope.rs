@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{BATCH_ROOT, HEADERS_ROOT, ITEM_ROOT, Items, Member, Path, QUERY_ROOT, RenderError};
 use crate::domain::failure::without_failure;
+use crate::domain::request_head::RequestHead;
 use crate::domain::time::Timestamp;
 
 /// The members of a step's output that are cut when the output says `truncated`.
@@ -17,6 +18,8 @@ pub struct Scope<'a> {
     /// The source's own keys, `trigger` among them.
     pub keys: &'a Value,
     pub payload: &'a Value,
+    /// The roots `headers` and `query`, if the event came in a call. A key of the same name comes first.
+    pub request: Option<&'a RequestHead>,
     pub inputs: &'a Value,
     /// Outputs of earlier steps, by step id. A step that was passed over has null.
     pub steps: &'a Value,
@@ -28,7 +31,8 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// Builds the scope that is available before a run exists.
     pub fn of_occurrence(keys: &'a Value, payload: &'a Value, now: Timestamp) -> Self {
-        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, runtime: &Value::Null, now }
+        let nothing = &Value::Null;
+        Self { keys, payload, request: None, inputs: nothing, steps: nothing, runtime: nothing, now }
     }
 
     /// The value at a path. With a `*` it is the list of the values that were found.
@@ -56,13 +60,14 @@ impl<'a> Scope<'a> {
             "steps" => Some(self.steps),
             key => self.runtime.get(key).or_else(|| self.keys.get(key)),
         };
-        let Some(root) = root else { return Items::Missing };
-        match Items::at(root, &path.members) {
+        let within = |root| match Items::at(root, &path.members) {
             Items::Missing => {
                 with_lower_case_header(path).map_or(Items::Missing, |members| Items::at(root, &members))
             }
             found => found,
-        }
+        };
+        let roots = root.into_iter().chain(self.request.and_then(|head| head.root(&path.root)));
+        roots.map(within).find(|found| !matches!(found, Items::Missing)).unwrap_or(Items::Missing)
     }
 
     /// Like `get`, but inside a run an unset input, or a key that only another when fills, is null: saving
@@ -73,7 +78,7 @@ impl<'a> Scope<'a> {
             "payload" | "secrets" | "args" => false,
             "steps" => self.output(path).is_some_and(|output| output.is_null() || output["failed"] == true),
             root @ (ITEM_ROOT | BATCH_ROOT) if self.runtime.get(root).is_some() => false,
-            root @ (HEADERS_ROOT | QUERY_ROOT) if self.keys.get(root).is_some() => false,
+            HEADERS_ROOT | QUERY_ROOT if self.request.is_some_and(|head| !head.is_behind_keys()) => false,
             _ => self.inputs.is_object(),
         };
         let unset = || checked.then_some(Cow::Owned(Value::Null));

@@ -10,6 +10,7 @@ pub(crate) mod doubts;
 pub(crate) mod generic_trigger;
 mod git_readings;
 pub(crate) mod github_event;
+pub(crate) mod head;
 mod host_events;
 pub(crate) mod inbound;
 pub(crate) mod issue_label;

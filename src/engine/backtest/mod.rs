@@ -184,6 +184,7 @@ impl BacktestRun<'_> {
         trace::number_events(&mut trace);
         let body = here.outline.as_ref().map_or(BodyDetail::Whole, BodyDetail::Only);
         let whole = here.wants_bodies.then(|| recording::arrival(&logged, &here.place, body)).flatten();
+        let whole = whole.filter(|arrival| here.can_read(arrival));
         let lacks_body = here.wants_bodies && whole.is_none();
         let Some(mut arrival) = whole.or_else(|| recording::arrival(&logged, &here.place, BodyDetail::None))
         else {

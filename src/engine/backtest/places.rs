@@ -7,8 +7,8 @@ use crate::domain::placeholder::{Member, Path};
 use crate::domain::sources::{Facts, GIT_OUTLINE, MatchMode, Occurrence, When};
 use crate::engine::DeliveryTarget;
 use crate::engine::candidate::{Candidate, CandidateOrigin};
-use crate::engine::matched::MatchedOccurrence;
-use crate::engine::plan::implicit_when;
+use crate::engine::matched::{MatchedOccurrence, head_paths};
+use crate::engine::plan::{DeliveryContent, VerifiedDelivery, implicit_when};
 use crate::engine::prelude::*;
 use crate::policy::launch;
 use crate::store::ledger::decisions::Decision;
@@ -21,6 +21,8 @@ pub struct SimulatedPlace<'a> {
     pub outline: Option<Outline>,
     /// A git host's bodies are large, and its facts hold all that a filter looks at.
     pub wants_bodies: bool,
+    /// What is read there of a call's headers and query.
+    head_paths: Vec<Path>,
 }
 
 impl<'a> SimulatedPlace<'a> {
@@ -63,7 +65,15 @@ impl<'a> SimulatedPlace<'a> {
             }
             outline
         });
-        Ok(Self { place, listeners, outline, wants_bodies: !is_repository || !paths.is_empty() })
+        let head_paths = listeners.iter().flat_map(|automation| head_paths(catalog, automation)).collect();
+        Ok(Self { place, listeners, outline, wants_bodies: !is_repository || !paths.is_empty(), head_paths })
+    }
+
+    /// Whether the delivery still has the headers and the query that are read here.
+    pub fn can_read(&self, arrival: &VerifiedDelivery) -> bool {
+        let DeliveryContent::Events(events) = &arrival.content else { return true };
+        let mut readings = events.iter().flat_map(|event| &event.readings);
+        !readings.any(|reading| self.head_paths.iter().any(|path| reading.has_lost(path)))
     }
 }
 

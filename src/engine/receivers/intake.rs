@@ -453,16 +453,12 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>)
     let parsed = receiver
         .admit(call, target)
         .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));
-    let ParsedDelivery { place, name, content } = parsed.unwrap_or_else(|problem| ParsedDelivery {
+    let ParsedDelivery { place, name, mut content } = parsed.unwrap_or_else(|problem| ParsedDelivery {
         place: DeliveryTarget::of(endpoint),
         name: "Refused call".to_owned(),
         content: DeliveryContent::Refused(problem),
     });
-    let token = (receiver.kind() == EndpointKind::TemplateWebhook).then_some(call.address.as_str());
-    let headers = call
-        .headers
-        .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
-    let headers = receiver.redact_headers(headers, target);
+    let (headers, query) = super::head::keep(receiver, call, target, &mut content);
     let cause = call.headers.get(chain::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
     let (endpoint, payload) = (Some(endpoint.id.clone()), payload.ok());
     let closure = receiver.closure(target, &place);
@@ -470,6 +466,9 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>)
     let mut plan = Plan::of(catalog, arrival, call.now)?;
     if let Some((delivery, _)) = &mut plan.delivery {
         delivery.admission = Some(receiver.admission(call, target));
+    }
+    if let Some(kept) = plan.recording.as_mut().filter(|kept| kept.has_body) {
+        kept.query = query.map(|query| query.raw().to_owned());
     }
     if let Some(closure) = closure {
         closure.apply(&mut plan);

@@ -6,6 +6,7 @@ mod closed;
 mod events;
 mod git;
 mod git_identity;
+mod head;
 mod hook;
 mod imported_hook;
 mod intake;

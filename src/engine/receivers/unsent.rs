@@ -73,10 +73,14 @@ impl UnsentCalls<'_> {
         }
     }
 
-    pub fn read(&self, headers: Headers, body: &Value) -> DeliveryContent {
-        let call =
-            if self.is_imported() { self.request(body) } else { self.call(String::new(), headers, body) };
-        self.read_with(self.receiver(), &call).unwrap_or_else(DeliveryContent::Refused)
+    pub fn read(&self, headers: Headers, query: &Query, body: &Value) -> DeliveryContent {
+        let call = match self.is_imported() {
+            true => self.request(&headers, query, body),
+            false => InboundCall { query: query.clone(), ..self.call(String::new(), headers, body) },
+        };
+        let mut content = self.read_with(self.receiver(), &call).unwrap_or_else(DeliveryContent::Refused);
+        super::head::keep(self.receiver(), &call, self.target(), &mut content);
+        content
     }
 
     fn read_with(&self, receiver: &dyn Receiver, call: &InboundCall) -> Result<DeliveryContent> {
@@ -102,16 +106,17 @@ impl UnsentCalls<'_> {
     }
 
     /// An imported hook's payload is a whole request. Anything else is taken for the body of a POST.
-    fn request(&self, given: &Value) -> InboundCall {
+    fn request(&self, headers: &Headers, query: &Query, given: &Value) -> InboundCall {
         let is_whole = ["method", "headers", "query", "body"].iter().any(|part| given.get(*part).is_some());
         let request = if is_whole { given.clone() } else { json!({ "body": given }) };
         let members = |part: &str| -> Vec<(String, String)> {
             let all = request[part].as_object().into_iter().flatten();
             all.map(|(name, value)| (name.clone(), plain(value))).collect()
         };
-        let query = Query::from_iter(members("query"));
+        let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
+        let query = Query::from_iter(query.iter().map(owned).chain(members("query")));
         let method = request["method"].as_str().unwrap_or("POST").trim().to_uppercase();
-        let headers = members("headers").into_iter().collect();
+        let headers = headers.iter().map(owned).chain(members("headers")).collect();
         let address = format!("{method} {} ", query.raw());
         let call = self.call(address, headers, request.get("body").unwrap_or(&json!({})));
         InboundCall { method: method.parse().unwrap_or(Method::POST), query, ..call }

@@ -21,7 +21,7 @@ impl Trial<'_> {
         };
         let (catalog, endpoint) = (tx.catalog, self.endpoint(tx)?);
         let calls = UnsentCalls { app_state: self.app_state, catalog, endpoint: &endpoint, now: tx.now };
-        let mut content = calls.read(headers, &body);
+        let mut content = calls.read(self.headers.iter().chain(headers.iter()).collect(), &self.query, &body);
         // The sample knows what the host would answer, but only a connected host can be asked.
         if let (Some(answer), DeliveryTarget::Repository(id), DeliveryContent::Events(events)) =
             (answer, &self.place, &mut content)

@@ -22,6 +22,7 @@ use super::prelude::*;
 use crate::domain::headers::Headers;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
+use crate::domain::query::Query;
 use crate::domain::sources::sample::{Overlay, SampleField, Specimen, Typed};
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::text::plain;
@@ -42,9 +43,12 @@ pub struct Sample {
     #[serde(default)]
     pub facts: Inputs,
     pub payload: Option<Value>,
-    /// For senders that name the event in a header.
+    /// The call's headers, which `headers.*` reads and in which some senders name the event.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// The call's query, which `query.*` reads: text such as `env=prod&tag=a`, or an object of texts and lists.
+    #[serde(default)]
+    pub query: Value,
 }
 
 impl Sample {
@@ -55,6 +59,23 @@ impl Sample {
         let when =
             whens.find(|when| self.endpoint_id.is_none() || self.endpoint_id.as_ref() == when.endpoint());
         when.ok_or_else(|| Code::InvalidRequest.at(field, "is not one the automation listens to"))
+    }
+
+    fn query(&self) -> Result<Query> {
+        let pairs = |(name, given): (&String, &Value)| {
+            let values = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+            Vec::from_iter(values.iter().map(|value| (name.clone(), plain(value))))
+        };
+        match &self.query {
+            Value::Null => Ok(Query::default()),
+            Value::Object(members) => Ok(members.iter().flat_map(pairs).collect()),
+            // People paste the whole URL, or the query with its question mark.
+            Value::String(typed) => {
+                let after_address = typed.split_once('?').filter(|(address, _)| !address.contains('='));
+                Ok(Query::parse(after_address.map_or(typed.as_str(), |(_, raw)| raw).trim()))
+            }
+            _ => Err(Code::InvalidRequest.at("query", "must be text such as env=prod, or an object")),
+        }
     }
 
     fn fact(&self, key: &str) -> Option<String> {
@@ -153,7 +174,8 @@ fn try_sample(
         Specimen::Found(occurrence) => (None, Some(occurrence.payload.json().clone())),
         Specimen::Impossible(_) => (None, None),
     };
-    let trial = Trial { app_state, automation, when, place, has_inputs: sample.facts.contains_key("inputs") };
+    let (has_inputs, query) = (sample.facts.contains_key("inputs"), sample.query()?);
+    let trial = Trial { app_state, automation, when, place, has_inputs, headers: headers.clone(), query };
     let mut results = trial.of_specimen(tx, specimen, twin, &overlay)?;
     for result in &mut results {
         let named = sent_headers.as_ref().and_then(|headers| headers.get("x-github-event"));
@@ -206,8 +228,15 @@ pub async fn test_logged(
                 let reason = "It arrived at a repository that the patterns leave out.";
                 return Ok(vec![TesterResult::new(TestVerdict::NoMatch, &summary, reason)]);
             }
-            let trial =
-                Trial { app_state: &app_state, automation: &automation, when, place, has_inputs: true };
+            let trial = Trial {
+                app_state: &app_state,
+                automation: &automation,
+                when,
+                place,
+                has_inputs: true,
+                headers: Headers::default(),
+                query: Query::default(),
+            };
             trial.of_content(tx, &summary, content, None)
         })
         .await

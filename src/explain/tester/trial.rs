@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::unknowns::FIND_OUT;
 use super::{TestVerdict, TesterResult};
 use crate::domain::guards::holding::HeldFor;
+use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
+use crate::domain::query::Query;
 use crate::domain::selection::Selection;
 use crate::domain::sentence::{Part, Sentence, sentence};
 use crate::domain::sources::sample::{Judgement, Overlay, Specimen, TriedEvent};
@@ -26,6 +28,9 @@ pub(super) struct Trial<'a> {
     pub place: DeliveryTarget,
     /// Whether the inputs that a caller would give are known.
     pub has_inputs: bool,
+    /// What was typed as the call's headers and query.
+    pub headers: Headers,
+    pub query: Query,
 }
 
 impl Trial<'_> {

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::TesterResult;
 use super::trial::Trial;
 use crate::domain::placeholder::Path;
+use crate::domain::request_head;
 use crate::domain::sources::SourceKind;
+use crate::domain::sources::head::lost_in_words;
 use crate::domain::sources::sample::TriedEvent;
 use crate::domain::text::join_list;
 use crate::explain::prelude::*;
@@ -23,12 +25,20 @@ impl Trial<'_> {
         unknown: Vec<String>,
         is_sample: bool,
     ) -> TesterResult {
+        let is_of_head =
+            |path: &String| path.parse::<Path>().is_ok_and(|path| request_head::is_root(&path.root));
         let reason = match self.when.source() {
             SourceKind::Mail if !is_sample || unknown == ["query"] => {
                 "Only Gmail can say whether its search finds this message.".to_owned()
             }
             SourceKind::JiraNewIssue | SourceKind::JiraStatusChange | SourceKind::Mail => format!(
                 "It depends on {}, which the sample does not know. To find out, pick a logged delivery in the dashboard.",
+                join_list(unknown.clone(), "and")
+            ),
+            source if source.has_head() && !is_sample => lost_in_words(&join_list(unknown.clone(), "and")),
+            source if source.has_head() && unknown.iter().all(is_of_head) => format!(
+                "It depends on {}, which the sample does not know. To find out, fill in the call's headers and \
+                 query, or pick a logged delivery in the dashboard.",
                 join_list(unknown.clone(), "and")
             ),
             _ => format!(

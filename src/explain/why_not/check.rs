@@ -45,6 +45,7 @@ string_enum! {
         TurnedAway = "TURNED_AWAY",
         MissingValue = "MISSING_VALUE",
         WrongType = "WRONG_TYPE",
+        NotKept = "NOT_KEPT",
         RunFailed = "RUN_FAILED",
         RunWaiting = "RUN_WAITING",
         RunSkipped = "RUN_SKIPPED",

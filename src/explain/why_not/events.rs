@@ -68,6 +68,7 @@ impl Fate {
             Self::PassedOver(result) => result.as_str(),
             Self::Unfit(ValueFault::Missing) => CheckCause::MissingValue.as_str(),
             Self::Unfit(ValueFault::WrongType) => CheckCause::WrongType.as_str(),
+            Self::Unfit(ValueFault::NotKept) => CheckCause::NotKept.as_str(),
             Self::Decided(outcome) => outcome.as_str(),
             Self::RunFailed => CheckCause::RunFailed.as_str(),
             Self::RunWaiting | Self::RunWaitingForBudget => CheckCause::RunWaiting.as_str(),

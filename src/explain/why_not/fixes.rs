@@ -157,6 +157,9 @@ fn of_selection(automation: &Automation, fate: Fate) -> Advice {
             "Choose a test that suits the type the sender gives this field, then replay the event here.",
             at("Edit", "/edit"),
         ),
+        Fate::Unfit(ValueFault::NotKept) => {
+            ("New calls are logged with their headers and query, so the next one can be judged.", None)
+        }
         Fate::PassedOver(TraceResult::Filtered) => (
             "If it should have matched, widen that filter or condition, then replay the event here.",
             at("Edit", "/edit"),

@@ -79,6 +79,7 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<()>
         .check(&version.steps, &automation.inputs)
         .map_err(|problem| problem.introduced_by("In the template, ").blaming("templateId"))?;
     super::changes::check(tx, automation, &version.steps)?;
+    super::credentials::check(catalog, automation)?;
     super::polling::check_schedule_placeholders(automation, &version.steps)?;
     let steps = version.steps.with_tools();
     let is_chosen = |(_, text): &(_, &Text)| text.paths().next().is_some();

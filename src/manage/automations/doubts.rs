@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use crate::domain::events::EndpointSpec;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
+use crate::domain::request_head;
 use crate::domain::sources::doubts::{self, Evidence};
 use crate::domain::sources::{Occurrence, When};
 use crate::engine::{DeliveryTarget, recording};
@@ -90,7 +91,11 @@ fn paths(catalog: &Catalog, automation: &Automation) -> Vec<Path> {
     let open_keys = whens.iter().any(|when| when.source().descriptor().open_keys);
     paths.retain(|path| {
         path.root == "payload"
-            || (open_keys && !path.is_run_only() && !path.is_time() && path.root != "trigger")
+            || (open_keys
+                && !path.is_run_only()
+                && !path.is_time()
+                && path.root != "trigger"
+                && !request_head::is_root(&path.root))
     });
     paths
 }

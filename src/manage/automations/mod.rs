@@ -3,6 +3,7 @@
 mod changes;
 mod checks;
 mod choices;
+mod credentials;
 mod defaults;
 mod doubts;
 mod draft;

@@ -31,6 +31,8 @@ pub struct TesterPanel {
     logged: Option<Control>,
     facts: Vec<FactControl>,
     pasted: Vec<Control>,
+    /// The headers and the query of the call, for a source that has them.
+    head: Vec<Control>,
     trials: Vec<TesterResult>,
     /// Whether htmx puts it in place, rather than a page load.
     is_live: bool,
@@ -112,15 +114,24 @@ impl TesterPanel {
             choice: source_control(sources, tested),
             logged: logged_control(form, &tested.field("deliveryId"), &recent, req),
             facts: fields.into_iter().map(fact).collect(),
-            pasted: pasted_controls(req, form, tested),
+            pasted: pasted_controls(form, tested),
+            head: head_controls(req, form, tested),
             trials,
             is_live: req.is_partial(),
         }))
     }
 
     fn has_pasted(&self) -> bool {
-        self.pasted.iter().any(|control| !control.value.is_empty() || !control.error.is_empty())
+        self.pasted.iter().any(is_in_use)
     }
+
+    fn has_head(&self) -> bool {
+        self.head.iter().any(is_in_use)
+    }
+}
+
+fn is_in_use(control: &Control) -> bool {
+    !control.value.is_empty() || !control.error.is_empty()
 }
 
 impl TesterResult {
@@ -160,7 +171,22 @@ fn source_control(sources: &[TestSource<'_>], tested: &TestSource<'_>) -> Option
     })
 }
 
-fn pasted_controls(req: &PageRequest, form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
+fn head_controls(req: &PageRequest, form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
+    if !tested.source.has_head() {
+        return Vec::new();
+    }
+    let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref()).filter(|spec| spec.hook.is_none());
+    let usual = spec.map(|spec| spec.sample(req.engine.app_state.clock.now()).0).unwrap_or_default();
+    let example = usual.first().map_or("X-Region: eu".to_owned(), |(name, value)| format!("{name}: {value}"));
+    vec![
+        Control::new(form, &tested.field("headers"), "Headers", Widget::CodeArea)
+            .help(format!("One per line, such as {example}")),
+        Control::new(form, &tested.field("query"), "Query", Widget::CodeInput)
+            .help("What follows the ? in the URL, such as env=prod&tag=web"),
+    ]
+}
+
+fn pasted_controls(form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
     let area = |name: &str, label: &str| Control::new(form, &tested.field(name), label, Widget::CodeArea);
     let is_imported = tested.endpoint.and_then(EndpointView::hook).is_some();
     let help = match tested.source {
@@ -174,11 +200,6 @@ fn pasted_controls(req: &PageRequest, form: &EditorForm, tested: &TestSource<'_>
         _ => "A real delivery's body, as JSON. It is read in place of the sample.",
     };
     let mut controls = vec![area("payload", "Payload").help(help)];
-    let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref()).filter(|_| !is_imported);
-    let headers = spec.map(|spec| spec.sample(req.engine.app_state.clock.now()).0).unwrap_or_default();
-    if let Some((name, value)) = headers.first() {
-        controls.push(area("headers", "Headers").help(format!("One per line, such as {name}: {value}")));
-    }
     if matches!(tested.source, SourceKind::Api | SourceKind::Manual) {
         controls
             .push(area("inputs", "Inputs").help("What the caller gives for the template's inputs, as JSON."));
@@ -229,6 +250,7 @@ pub async fn try_out(
         facts,
         payload: pasted_payload(form, &tested.field("payload"))?,
         headers: form.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?,
+        query: form.text(&tested.field("query")).into(),
     };
     tester::test(&req.caller, automation, sample).await.map_err(|problem| {
         match problem

@@ -45,6 +45,7 @@ impl Badge for Fate {
             Self::PassedOver(result) => result.badge(),
             Self::Unfit(ValueFault::Missing) => ("warn", "Missing value"),
             Self::Unfit(ValueFault::WrongType) => ("warn", "Wrong type"),
+            Self::Unfit(ValueFault::NotKept) => ("muted", "Cannot tell"),
             Self::Decided(outcome) => outcome.badge(),
             Self::RunFailed => ("bad", "Run failed"),
             Self::RunWaiting | Self::RunWaitingForBudget => ("warn", "Run waiting"),

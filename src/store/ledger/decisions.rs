@@ -11,6 +11,7 @@ use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::{Payload, unpacked_bytes};
 use crate::domain::problem::Code;
+use crate::domain::request_head::RequestHead;
 use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::text::clip;
@@ -81,12 +82,17 @@ pub struct PackedOccurrence {
     source: SourceKind,
     facts: Json<Value>,
     payload: Option<Vec<u8>>,
+    request_head: Option<String>,
 }
 
 impl PackedOccurrence {
     pub fn of(conn: &mut Conn, id: &DecisionId) -> QueryResult<Self> {
-        let query =
-            decisions::table.find(id).select((decisions::source, decisions::facts, decisions::payload));
+        let query = decisions::table.find(id).select((
+            decisions::source,
+            decisions::facts,
+            decisions::payload,
+            decisions::request_head,
+        ));
         on!(conn, |conn| query.first(conn))
     }
 
@@ -99,7 +105,11 @@ impl PackedOccurrence {
         let payload = self.payload.map_or_else(|| Ok(Payload::null()), |packed| Payload::unpack(&packed));
         let payload =
             payload.map_err(|_| Code::NotRetryable.because("Its payload can no longer be read."))?;
-        Ok(Occurrence { facts: Facts::read(self.source, &self.facts)?, payload })
+        let mut occurrence = Occurrence { facts: Facts::read(self.source, &self.facts)?, payload };
+        if let Some(head) = self.request_head.and_then(RequestHead::read) {
+            occurrence.set_head(head);
+        }
+        Ok(occurrence)
     }
 }
 
@@ -120,7 +130,8 @@ impl Decision {
     pub fn insert_all(conn: &mut Conn, rows: &[(Self, Option<Payload>)]) -> QueryResult<()> {
         insert_all!(conn, decisions::table, rows, |(row, payload)| (
             row,
-            decisions::payload.eq(payload.as_ref().map(Payload::packed))
+            decisions::payload.eq(payload.as_ref().map(Payload::packed)),
+            decisions::request_head.eq(payload.as_ref().and_then(Payload::head).map(RequestHead::stored))
         ));
         let counted = |(row, _): &(Self, _)| {
             let Self { automation_id, team_id, connection_id, outcome, created_at, .. } = row;
@@ -168,7 +179,9 @@ impl Decision {
         for ids in ids.chunks(1000) {
             let rows = decisions::table.filter(decisions::id.eq_any(ids.iter().copied()));
             let change = diesel::update(rows.filter(decisions::payload_is_transient));
-            on!(conn, |conn| change.set(decisions::payload.eq(None::<Vec<u8>>)).execute(conn))?;
+            let nothing =
+                (decisions::payload.eq(None::<Vec<u8>>), decisions::request_head.eq(None::<String>));
+            on!(conn, |conn| change.set(nothing).execute(conn))?;
         }
         Ok(())
     }

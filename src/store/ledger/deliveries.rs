@@ -7,6 +7,8 @@ use crate::domain::admission::Admission;
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
+use crate::domain::query::Query;
+use crate::domain::request_head::RequestHead;
 use crate::domain::status;
 use crate::domain::text::clip;
 use crate::domain::trace::{self, TraceEntry, TraceResult};
@@ -55,6 +57,8 @@ pub struct DeliveryContents {
     pub events: Option<String>,
     /// The packed payloads of events that are not the whole body.
     pub parts: Option<Vec<u8>>,
+    /// The query string without credentials, for a call whose headers and query can be read. It is kept with the body.
+    pub query: Option<String>,
     pub has_body: bool,
 }
 
@@ -65,6 +69,8 @@ pub struct LoggedDelivery {
     pub events: Option<String>,
     pub body: Option<Vec<u8>>,
     pub parts: Option<Vec<u8>>,
+    /// `None` if no query was kept, which is not the same as a call that had none.
+    pub query: Option<String>,
 }
 
 /// A team's deliveries at some places over a span of time, to be read oldest first.
@@ -117,23 +123,46 @@ impl DeliveryRange {
         let rows = deliveries::table.filter(deliveries::id.eq_any(&ids)).order(deliveries::id);
         if with_bodies {
             return on!(conn, |conn| rows
-                .select((Delivery::as_select(), deliveries::events, deliveries::body, deliveries::parts))
+                .select((
+                    Delivery::as_select(),
+                    deliveries::events,
+                    deliveries::body,
+                    deliveries::parts,
+                    deliveries::query
+                ))
                 .load(conn));
         }
         let rows: Vec<(Delivery, Option<String>)> =
             on!(conn, |conn| rows.select((Delivery::as_select(), deliveries::events)).load(conn))?;
         Ok(rows
             .into_iter()
-            .map(|(delivery, events)| LoggedDelivery { delivery, events, body: None, parts: None })
+            .map(|(delivery, events)| LoggedDelivery {
+                delivery,
+                events,
+                body: None,
+                parts: None,
+                query: None,
+            })
             .collect())
     }
 }
 
 impl LoggedDelivery {
+    /// The headers and the query as its events read them when it arrived, if they are kept.
+    pub fn head(&self) -> Option<RequestHead> {
+        Some(RequestHead::of(&self.delivery.headers, &Query::parse(self.query.as_ref()?)))
+    }
+
     pub fn find(conn: &mut Conn, id: &DeliveryId) -> QueryResult<Option<Self>> {
         on!(conn, |conn| deliveries::table
             .find(id)
-            .select((Delivery::as_select(), deliveries::events, deliveries::body, deliveries::parts))
+            .select((
+                Delivery::as_select(),
+                deliveries::events,
+                deliveries::body,
+                deliveries::parts,
+                deliveries::query
+            ))
             .first(conn)
             .optional())
     }
@@ -154,7 +183,8 @@ impl Delivery {
             row,
             deliveries::body.eq(body.as_ref().map(Payload::packed)),
             deliveries::events.eq(kept.events.as_deref()),
-            deliveries::parts.eq(kept.parts.as_deref())
+            deliveries::parts.eq(kept.parts.as_deref()),
+            deliveries::query.eq(kept.query.as_deref())
         ));
         Ok(())
     }

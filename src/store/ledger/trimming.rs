@@ -10,7 +10,8 @@ use crate::store::prelude::*;
 use crate::store::schema::deliveries;
 
 // Both databases answer `octet_length` without reading the value.
-const BODY_BYTES: &str = "coalesce(octet_length(body), 0) + coalesce(octet_length(parts), 0)";
+const BODY_BYTES: &str =
+    "coalesce(octet_length(body), 0) + coalesce(octet_length(parts), 0) + coalesce(octet_length(query), 0)";
 const OTHER_BYTES: &str = "octet_length(trace) + octet_length(headers) + coalesce(octet_length(events), 0)";
 
 /// The parts of the delivery log that can be removed to make room, in the order that they go.
@@ -64,7 +65,11 @@ pub fn oldest(
 
 pub fn take(conn: &mut Conn, layer: LogPart, ids: &[DeliveryId]) -> QueryResult<usize> {
     let rows = deliveries::table.filter(deliveries::id.eq_any(ids));
-    let nothing = (deliveries::body.eq(None::<Vec<u8>>), deliveries::parts.eq(None::<Vec<u8>>));
+    let nothing = (
+        deliveries::body.eq(None::<Vec<u8>>),
+        deliveries::parts.eq(None::<Vec<u8>>),
+        deliveries::query.eq(None::<String>),
+    );
     match layer {
         LogPart::Bodies => on!(conn, |conn| diesel::update(rows).set(nothing).execute(conn)),
         LogPart::Rows => on!(conn, |conn| diesel::delete(rows).execute(conn)),

@@ -17,6 +17,7 @@ diesel::table! {
         body -> Nullable<Binary>,
         events -> Nullable<Text>,
         parts -> Nullable<Binary>,
+        query -> Nullable<Text>,
     }
 }
 
@@ -56,6 +57,7 @@ diesel::table! {
         trace -> Text,
         chain -> Nullable<Text>,
         payload -> Nullable<Binary>,
+        request_head -> Nullable<Text>,
         payload_is_transient -> Bool,
         alert_id -> Nullable<Text>,
         cause -> Nullable<Text>,
