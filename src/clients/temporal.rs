@@ -11,7 +11,7 @@ use super::service::{ServiceRequest, ServiceResponse};
 use crate::domain::integration::TemporalApi;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_RESULT_BYTES: usize = 256 * 1024;
+pub const MAX_RESULT_BYTES: usize = 256 * 1024;
 /// How many of a failure's causes are told.
 const MAX_CAUSES: usize = 4;
 /// Payloads travel as bytes. Written as plain JSON, long numbers would be rounded on the way.

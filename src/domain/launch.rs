@@ -190,7 +190,9 @@ impl LaunchSpec<'_> {
         let open_keys = any(|when| when.source().descriptor().open_keys);
         let is_open = |path: &Path| {
             let mut open = whens.iter().flat_map(|when| when.source().descriptor().open_paths);
-            open.any(|parent| path.to_string().starts_with(&format!("{parent}.")))
+            open.any(|parent| {
+                path.to_string().strip_prefix(*parent).is_some_and(|rest| rest.starts_with(['.', '[']))
+            })
         };
         let unfilled = |path: &&Path| {
             !open_keys

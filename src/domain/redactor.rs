@@ -11,6 +11,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use regex::bytes::Regex;
 use serde_json::Value;
 
+use super::placeholder::Escaping;
 use super::secret::Secret;
 
 pub const MASK: &str = "[secret]";
@@ -137,7 +138,10 @@ fn plain_spellings(text: &str) -> impl Iterator<Item = Vec<u8>> {
     // A secret that itself looks escaped is unescaped along with the text around it.
     let unescaped = layers(text.as_bytes()).map(|layer| layer.text.into_owned());
     let hex = (text.len() >= MIN_BYTES).then(|| [hex::encode(text), hex::encode_upper(text)]);
-    unescaped.chain(hex.into_iter().flatten().chain([text.replace(' ', "+")]).map(String::into_bytes))
+    // As a form, XML and CSV spell it.
+    let in_bodies =
+        [text.replace(' ', "+"), Escaping::Xml.escape(text.to_owned()), text.replace('"', "\"\"")];
+    unescaped.chain(hex.into_iter().flatten().chain(in_bodies).map(String::into_bytes))
 }
 
 /// The secret as it may stand in a text that is then encoded: bare, in JSON or in a URL.
@@ -263,6 +267,7 @@ mod tests {
             ("pässwort 😀", r"p\u00e4sswort \ud83d\ude00"),
             ("k9/Zr+4=", "6b392f5a722b343d"),
             ("two words", "two+words"),
+            ("R&D <key>", "R&amp;D &lt;key&gt;"),
             (r#"a%41\n"/"#, r#"a%41\\n\"\/"#),
             ("????>>>>", "Pz8_Pz4-Pj4"),
         ] {

@@ -16,6 +16,15 @@ pub fn clip(text: &str, max: usize) -> String {
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
 }
 
+/// Like `clip`, but keeps the end.
+pub fn clip_start(text: &str, max: usize) -> String {
+    let excess = text.chars().count().saturating_sub(max);
+    match excess {
+        0 => clip(text, max),
+        _ => clip(&String::from_iter(['…'].into_iter().chain(text.chars().skip(excess + 1))), max),
+    }
+}
+
 /// Removes colours and cursor moves, and puts a mark in place of whatever is not text.
 pub fn readable(bytes: &[u8]) -> String {
     static ESCAPES: LazyLock<Regex> =

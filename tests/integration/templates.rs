@@ -103,7 +103,7 @@ fn a_template_that_could_not_run_is_refused() {
         (json!({ "steps": [] }), "steps"),
         (json!({ "steps": [{ "id": "a", "kind": "teleport" }] }), "steps[0].kind"),
         (json!({ "steps": say("{{steps.later.text}}") }), "earlier step"),
-        (json!({ "steps": say("{{inputs.a | upper}}") }), "steps[0].text"),
+        (json!({ "steps": say("{{inputs.a | shout}}") }), "steps[0].text"),
         (json!({ "steps": say("a"), "inputSchema": { "type": "object", "properties": 5 } }), "inputSchema"),
     ] {
         let template = with(json!({ "name": "Broken", "teamId": app.cast.team }), members);

@@ -26,7 +26,7 @@ pub(super) type LazyRegex = OnceLock<Result<Regex, String>>;
 /// `expected` has been through `Op::accept`, and `regex` belongs to it.
 pub(super) fn apply(op: Op, found: &Value, expected: &Value, regex: &LazyRegex) -> ComparisonResult {
     let text = || found.as_str().ok_or("text");
-    let flag = || found.as_bool().ok_or("true or false");
+    let flag = || as_flag(found).ok_or("true or false");
     let wanted = scalar_text(expected).unwrap_or("");
     Ok(match op {
         Op::Is => reads_as(found, wanted)?,
@@ -155,13 +155,35 @@ fn same(left: &Value, right: &Value) -> bool {
 }
 
 fn number_order(found: &Value, wanted: &str) -> Result<Ordering, &'static str> {
-    let found = found.as_number().and_then(|number| Decimal::parse(number.as_str()));
-    found.zip(Decimal::parse(wanted)).map(|(found, wanted)| found.compare(&wanted)).ok_or("a number")
+    Ok(as_number(found)?.compare(&Decimal::parse(wanted).ok_or("a number")?))
+}
+
+/// Reads a number, or text that is one.
+pub(super) fn as_number(value: &Value) -> Result<Decimal, &'static str> {
+    let text = scalar_text(value).unwrap_or_default();
+    Decimal::parse(text).ok_or_else(|| match Decimal::parse(&text.replace(',', "")) {
+        Some(_) => "a number: its comma could mark thousands or decimals",
+        None => "a number",
+    })
+}
+
+/// Reads true or false, or the words that forms send for them.
+fn as_flag(value: &Value) -> Option<bool> {
+    let Value::String(text) = value else { return value.as_bool() };
+    let is_among = |words: [&str; 5]| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
+    if is_among(["true", "on", "yes", "1", "checked"]) {
+        return Some(true);
+    }
+    is_among(["false", "off", "no", "0", "unchecked"]).then_some(false)
 }
 
 pub(super) fn time_order(found: &Value, wanted: &str) -> Result<Ordering, &'static str> {
-    let at = |text: &str| text.parse::<Timestamp>().ok();
-    let (found, limit) = found.as_str().and_then(at).zip(at(wanted)).ok_or("a date or time")?;
+    // A small number is more likely a year, a count or "never" than a moment in the early 1970s.
+    let is_small =
+        scalar_text(found).and_then(|text| text.trim().parse::<f64>().ok()).is_some_and(|count| count < 1e8);
+    let found =
+        if is_small { found.as_str().and_then(|text| text.parse().ok()) } else { Timestamp::as_sent(found) };
+    let (found, limit) = found.zip(wanted.parse::<Timestamp>().ok()).ok_or("a date or time")?;
     let day = |at: Timestamp| at.seconds().div_euclid(24 * 60 * 60);
     let is_bare_date = wanted.len() <= "2026-03-01".len();
     Ok(if is_bare_date { day(found).cmp(&day(limit)) } else { found.cmp(&limit) })

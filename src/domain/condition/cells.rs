@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::Op;
-use super::apply::{ComparisonResult, LazyRegex, apply, time_order};
+use super::apply::{ComparisonResult, LazyRegex, apply, as_number, time_order};
 use super::op::scalar_text;
-use crate::domain::decimal::Decimal;
 use crate::domain::text::{clip, either, is_empty, plain};
 use crate::domain::time::Timestamp;
 
@@ -160,8 +159,7 @@ fn compare(column_type: ColumnType, op: Op, value: &Value, expected: &Value) -> 
         }
         (ColumnType::Text, _) => plainly(&lower(value).into(), &lower(expected).into()),
         (ColumnType::Number, _) => {
-            let number = |value: &Value| scalar_text(value).and_then(Decimal::parse).ok_or("a number");
-            let order = number(value)?.compare(&number(expected)?);
+            let order = as_number(value)?.compare(&as_number(expected)?);
             Ok(match op {
                 Op::Gt => order.is_gt(),
                 Op::Gte => order.is_ge(),

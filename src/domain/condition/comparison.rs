@@ -7,17 +7,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::apply::{ComparisonResult, LazyRegex, apply, compiled};
-
+use super::apply::{ComparisonResult, LazyRegex, compiled};
+use super::finding::{Finding, shown};
 use super::{ComparisonKind, Op, Pointer, cells, fields};
-use crate::domain::clause::{Clause, ValueFault};
+use crate::domain::clause::Clause;
 use crate::domain::invalid::{Invalid, read};
-use crate::domain::placeholder::{Escaping, Path, RenderError, Scope, Text};
-
+use crate::domain::placeholder::{Escaping, Items, Path, RenderError, Scope, Text};
 use crate::domain::text::{clip, either, plain};
 use crate::domain::validate;
-
-const MISSING: &str = "nothing (it is missing)";
 
 /// One comparison, written `{path, op, value?}`, `{pointer, op, value?}` or, with placeholders, `{left, op, right?}`.
 /// Data changes also take `{field, op, value?}` and `{columnId, op, value?}`.
@@ -140,36 +137,41 @@ impl Comparison {
                 }
             }
         };
-        let judged = |found: Option<Cow<'_, Value>>| match found {
-            Some(found) => describe_result(&found, apply(self.op, &found, &expected, &regex)),
-            None if self.op == Op::IsEmpty => (MISSING.to_owned(), Ok(true)),
-            None => (MISSING.to_owned(), Err(ValueFault::Missing)),
+        let of_items = |items: Items<'_>| Finding::of_items(items, self.op, &expected, &regex);
+        let of_path = |path: &Path| match scope.items(path) {
+            // The time and whether a step failed are worked out, and so are not among the stored values.
+            Items::Missing => of_items(scope.get(path).as_deref().map_or(Items::Missing, Items::One)),
+            items => of_items(items),
         };
-        let tested = |(found, result): (Value, ComparisonResult)| describe_result(&found, result);
-        let outcome = match &self.left {
-            LeftOperand::Path(path) => Ok(judged(scope.get(path))),
-            LeftOperand::Pointer(pointer) => Ok(judged(pointer.get(scope.payload).map(Cow::Borrowed))),
-            LeftOperand::Text(text) => {
-                self.rendered(text, scope).map(judged).map_err(|error| format!("nothing: {error}"))
+        let tested = |(found, result): (Value, ComparisonResult)| Finding::of_result(&found, result);
+        let Finding { found, result } = match &self.left {
+            LeftOperand::Path(path) => of_path(path),
+            LeftOperand::Pointer(pointer) => of_items(pointer.items(scope.payload)),
+            LeftOperand::Text(text) => match text.sole_path().filter(|path| path.has_wildcard()) {
+                Some(path) => of_path(path),
+                None => match render(text, scope) {
+                    Ok(rendered) => of_items(Items::One(&self.as_compared(rendered))),
+                    Err(RenderError::Missing(_) | RenderError::Emptied(..)) if text.is_one_placeholder() => {
+                        Finding::missing(self.op)
+                    }
+                    Err(error) => Finding::of_error(&error),
+                },
+            },
+            LeftOperand::Field(field) => fields::test(scope.keys, field, self.op, &expected, &regex)
+                .map_or_else(Finding::nothing, tested),
+            LeftOperand::Column(column) => {
+                cells::test(scope.keys, column, self.op, &expected).map_or_else(Finding::nothing, tested)
             }
-            LeftOperand::Field(field) => {
-                fields::test(scope.keys, field, self.op, &expected, &regex).map(tested)
-            }
-            LeftOperand::Column(column) => cells::test(scope.keys, column, self.op, &expected).map(tested),
         };
-        let (found, result) = outcome.unwrap_or_else(|reason| (reason, Ok(false)));
         let clause =
             Clause::new(self.left.to_string(), expecting(self.op, &expected), found, result == Ok(true));
         Clause { fault: result.err(), ..clause }
     }
 
-    fn rendered<'a>(&self, text: &Text, scope: &Scope<'a>) -> Result<Option<Cow<'a, Value>>, RenderError> {
-        if text.sole_path().is_some_and(|path| scope.require(path).is_err()) {
-            return Ok(None);
-        }
-        let rendered = render(text, scope)?;
+    /// A rendered number that is ordered shows in the trace without quotes, as the value it is compared with does.
+    fn as_compared(&self, rendered: String) -> Value {
         let number = self.op.orders_numbers().then(|| rendered.trim().parse().ok()).flatten();
-        Ok(Some(Cow::Owned(number.map_or(rendered.into(), Value::Number))))
+        number.map_or(rendered.into(), Value::Number)
     }
 
     /// Describes the comparison, as in `payload.size is over 3`.
@@ -256,7 +258,7 @@ impl std::fmt::Display for LeftOperand {
     }
 }
 
-/// A lone placeholder escapes the renderer's cap, or `not_contains` would pass on text it never saw.
+/// A lone placeholder is compared as a path is, even if it reads an output that its step has cut.
 fn render(text: &Text, scope: &Scope<'_>) -> Result<String, RenderError> {
     match text.sole_path() {
         Some(path) => Ok(plain(&*scope.require(path)?)),
@@ -269,22 +271,6 @@ fn expecting(op: Op, expected: &Value) -> String {
         _ if !op.takes_value() => op.label().to_owned(),
         Value::String(number) if op.orders_numbers() => format!("{} {}", op.label(), clip(number, 100)),
         _ => format!("{} {}", op.label(), shown(expected)),
-    }
-}
-
-fn describe_result(found: &Value, result: ComparisonResult) -> (String, Result<bool, ValueFault>) {
-    match result {
-        Ok(holds) => (shown(found), Ok(holds)),
-        Err(wanted) => (format!("{}, which is not {wanted}", shown(found)), Err(ValueFault::WrongType)),
-    }
-}
-
-/// Quotes a value briefly enough that the rest of the clause is never cut. Quotes tell `"5"` from `5`.
-fn shown(value: &Value) -> String {
-    const MAX_CHARS: usize = 200;
-    match value {
-        Value::String(text) => format!("\"{}\"", clip(text, MAX_CHARS)),
-        other => clip(&other.to_string(), MAX_CHARS),
     }
 }
 

@@ -6,7 +6,9 @@
 mod apply;
 mod cells;
 mod comparison;
+mod each_item;
 mod fields;
+mod finding;
 mod op;
 mod parse;
 mod pointer;

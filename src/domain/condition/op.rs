@@ -27,6 +27,7 @@ string_enum! {
         /// Strictly typed: `5` is neither equal nor unequal to `"5"`.
         Eq = "eq" => "strictly equals",
         Neq = "neq" => "strictly differs from",
+        /// Numbers, and text that is a number.
         Gt = "gt" => "is over",
         Gte = "gte" => "is at least",
         Lt = "lt" => "is under",

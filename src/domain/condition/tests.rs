@@ -84,7 +84,7 @@ fn a_wrong_type_fails_even_negative_operators_and_is_named() {
     for (found, op, expected, said) in [
         (r#""5""#, "eq", "5", r#""5", which is not a number"#),
         (r#""5""#, "neq", "6", r#""5", which is not a number"#),
-        (r#""5""#, "gt", "1", r#""5", which is not a number"#),
+        (r#""five""#, "gt", "1", r#""five", which is not a number"#),
         ("null", "is_not", "1", "null, which is not text, a number, true or false"),
         ("true", "is_not", r#""yes""#, "true, which is not text"),
         (r#"[{"n":1}]"#, "not_contains", "1", r#"[{"n":1}], which is not text or a list of plain values"#),
@@ -129,7 +129,7 @@ fn the_trace_holds_only_failures_that_mattered() {
     assert_eq!(condition.describe(), r#"(/n is over 3 or /a~1b is true) and branch is "dev""#);
     assert_eq!(
         condition.paths().iter().map(Path::to_string).collect::<Vec<_>>(),
-        ["payload.n", "payload.a/b", "branch"]
+        ["payload.n", r#"payload["a/b"]"#, "branch"]
     );
 }
 
@@ -195,7 +195,7 @@ fn a_pointer_may_be_dotted_or_the_whole_body() {
     assert_eq!(get("a.0"), Ok(Some(&body["a"][0])));
     assert_eq!(get("/a/0/b.c"), Ok(Some(&json!(1))));
     assert_eq!(get("/"), Ok(Some(&body)));
-    for typed in ["", "a/b", "a[0]", "a..b", "/a\0"] {
+    for typed in ["", "a/b", "a[b]", "a..b", "/a\0"] {
         assert!(get(typed).is_err(), "{typed}");
     }
 }

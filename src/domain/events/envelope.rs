@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::EndpointSpec;
 use super::locator::Locator;
+use crate::domain::condition::Pointer;
 use crate::domain::headers::Headers;
+use crate::domain::placeholder::Items;
 use crate::domain::text::{clip, digest, plain};
 
 pub(super) const MAX_KEY_CHARS: usize = 200;
@@ -35,6 +37,15 @@ impl KeyPart {
         (!text.trim().is_empty()).then(|| Self { text: bounded(text), is_scalar, is_shared })
     }
 
+    /// A `*` that finds nothing is no value, or all such events would share one key.
+    fn at(pointer: &Pointer, holder: &Value, is_shared: bool) -> Option<Self> {
+        match pointer.items(holder) {
+            Items::Many { values, .. } if values.is_empty() => None,
+            Items::Many { values, .. } if values.len() == 1 => Self::of(values[0], is_shared),
+            found => Self::of(&*found.into_value()?, is_shared),
+        }
+    }
+
     pub(super) fn text(&self) -> &str {
         &self.text
     }
@@ -43,7 +54,7 @@ impl KeyPart {
 impl<'s, 'a> Envelope<'s, 'a> {
     pub(super) fn new(spec: &'s EndpointSpec, headers: &Headers, body: &'a Value) -> Self {
         let read = |place: &Locator| match place {
-            Locator::Body(pointer) => KeyPart::of(pointer.get(body)?, true),
+            Locator::Body(pointer) => KeyPart::at(pointer, body, true),
             Locator::Header(name) => KeyPart::of(&headers.get(name)?.into(), true),
             Locator::Digest => None,
         };
@@ -72,9 +83,7 @@ impl<'s, 'a> Envelope<'s, 'a> {
 
     fn at(&self, place: &Locator, element: Option<&Value>) -> Option<KeyPart> {
         let in_element = match (place, element) {
-            (Locator::Body(pointer), Some(element)) => {
-                pointer.get(element).and_then(|value| KeyPart::of(value, false))
-            }
+            (Locator::Body(pointer), Some(element)) => KeyPart::at(pointer, element, false),
             _ => None,
         };
         in_element.or_else(|| self.shared.get(place).cloned())

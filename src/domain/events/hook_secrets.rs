@@ -26,8 +26,10 @@ impl HookSecrets {
     pub fn take<'a>(request: &mut Value, fields: impl Iterator<Item = (&'a String, &'a Pointer)>) -> Self {
         let mut taken = Self::default();
         for (input, pointer) in fields {
-            if let Some(value) = pointer.get_mut(request) {
-                taken.take_from(value, pointer.to_string(), is_secret_field(input, pointer));
+            for place in pointer.places_in(request) {
+                if let Some(value) = place.get_mut(request) {
+                    taken.take_from(value, place.to_string(), is_secret_field(input, pointer));
+                }
             }
         }
         taken

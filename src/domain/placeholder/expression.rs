@@ -57,7 +57,7 @@ impl Expression {
         let refuse = |fault: String| format!("`{{{{{}}}}}` {fault}", clip(typed.trim(), 60));
         cursor.skip_spaces();
         let path = Path::read(cursor).ok_or_else(|| not_a_path(typed))?;
-        path.check_length()?;
+        path.check()?;
         let mut filters = Vec::new();
         while cursor.take_after_spaces("|") {
             filters.push(Filter::read(cursor).map_err(refuse)?);
@@ -73,9 +73,9 @@ impl Expression {
             });
         }
         // A secret is found by its text wherever it is echoed, which a changed or shortened one would not be.
-        if path.root == "secrets" && (!filters.is_empty() || path.has_wildcard()) {
+        if path.root == "secrets" && !filters.is_empty() {
             return Err(refuse(
-                "must name one secret and nothing else: a secret takes no filter and no `*`".into(),
+                "filters a secret, which must be sent as it is so that it can be masked in answers".into(),
             ));
         }
         Ok(Self { path, filters })
@@ -83,6 +83,20 @@ impl Expression {
 
     pub fn has_filters(&self) -> bool {
         !self.filters.is_empty()
+    }
+
+    /// Whether text in the value could come out in a spelling that redaction does not know.
+    pub fn alters_text(&self) -> bool {
+        let keeps = |kind| {
+            matches!(kind, FilterKind::Default | FilterKind::First | FilterKind::Last | FilterKind::Join)
+        };
+        let mut others = self.filters.iter().map(|filter| filter.kind).filter(|kind| !keeps(*kind));
+        !matches!((others.next(), others.next()), (None | Some(FilterKind::Json), None))
+    }
+
+    /// Whether it is what a command printed, of which the end matters most.
+    pub fn is_printed_output(&self) -> bool {
+        self.filters.is_empty() && self.path.root == "steps" && self.path.names().skip(1).eq(["stdout"])
     }
 
     pub fn ends_in_json(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Following members through a value, where `*` leads to every item of a list.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::Member;
@@ -41,6 +43,15 @@ impl<'a> Items<'a> {
             };
         }
         Self::One(value)
+    }
+
+    /// The one value, or a list of the many.
+    pub fn into_value(self) -> Option<Cow<'a, Value>> {
+        match self {
+            Self::One(value) => Some(Cow::Borrowed(value)),
+            Self::Many { values, .. } => Some(Cow::Owned(values.into_iter().cloned().collect())),
+            Self::Missing | Self::NotAList(_) => None,
+        }
     }
 
     fn of_each(list: &'a Value, rest: &[Member]) -> Self {

@@ -124,9 +124,16 @@ impl Path {
         }
     }
 
-    /// The limit applies to the stored spelling, so that whatever is saved can be read again.
-    pub(super) fn check_length(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), String> {
         let spelled = self.to_string();
+        if self.is_run_only() && self.members.first() == Some(&Member::Any) {
+            return Err(format!(
+                "`{}` must have a name after {}, which is not a list",
+                clip(&spelled, 60),
+                self.root
+            ));
+        }
+        // The limit applies to the stored spelling, so that whatever is saved can be read again.
         if spelled.len() > MAX_BYTES {
             return Err(format!("the path `{}` is over {MAX_BYTES} bytes", clip(&spelled, 60)));
         }
@@ -166,7 +173,7 @@ impl std::str::FromStr for Path {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut cursor = Cursor(text.trim());
         let path = Self::read(&mut cursor).filter(|_| cursor.0.is_empty()).ok_or_else(|| not_a_path(text))?;
-        path.check_length().map(|()| path)
+        path.check().map(|()| path)
     }
 }
 

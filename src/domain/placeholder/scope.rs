@@ -10,7 +10,7 @@ use crate::domain::request_head::RequestHead;
 use crate::domain::time::Timestamp;
 
 /// The members of a step's output that are cut when the output says `truncated`.
-const CUT_OUTPUTS: [&str; 2] = ["body", "stdout"];
+const CUT_OUTPUTS: [&str; 4] = ["body", "stdout", "result", "text"];
 
 /// The values that placeholders and conditions can read.
 #[derive(Debug, Clone, Copy)]
@@ -42,14 +42,12 @@ impl<'a> Scope<'a> {
             ("today", []) => return Some(Cow::Owned(self.now.format("%Y-%m-%d").into())),
             _ => {}
         }
-        match (self.items(path), path.root.as_str(), path.members.as_slice()) {
-            (Items::One(value), ..) => Some(Cow::Borrowed(value)),
-            (Items::Many { values, .. }, ..) => Some(Cow::Owned(values.into_iter().cloned().collect())),
-            (_, "steps", [id, name]) => {
+        self.items(path).into_value().or_else(|| match (path.root.as_str(), path.members.as_slice()) {
+            ("steps", [id, name]) => {
                 self.steps.get(id.as_str()).and(without_failure(name.as_str())).map(Cow::Owned)
             }
             _ => None,
-        }
+        })
     }
 
     /// What a path finds in the stored values, without copying any of it.
@@ -87,9 +85,11 @@ impl<'a> Scope<'a> {
 
     /// Whether the path reads an output of which its step kept only a part.
     pub fn is_cut(&self, path: &Path) -> bool {
-        path.root == "steps"
-            && path.members.get(1).is_some_and(|name| CUT_OUTPUTS.contains(&name.as_str()))
-            && self.output(path).is_some_and(|output| output["truncated"] == true)
+        let output = self.output(path).filter(|output| path.root == "steps" && output["truncated"] == true);
+        output.zip(path.names().nth(1)).is_some_and(|(output, name)| {
+            // What a command printed may have been JSON before it was cut.
+            CUT_OUTPUTS.contains(&name) || (name == "json" && output["json"].is_null())
+        })
     }
 
     fn output(&self, path: &Path) -> Option<&'a Value> {

@@ -12,7 +12,7 @@ use super::csv::CsvWriter;
 use super::cursor::Cursor;
 use super::expression::{Allowance, Expression};
 use super::{Escaping, MAX_TEXT_CHARS, MAX_VALUE_CHARS, Path, RenderError, Scope};
-use crate::domain::text::{clip, plain, string_conversions};
+use crate::domain::text::{clip, clip_start, plain, string_conversions};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Segment {
@@ -34,9 +34,13 @@ impl Text {
         self.expressions().map(|expression| &expression.path)
     }
 
-    /// The paths whose values go through a filter.
-    pub fn filtered_paths(&self) -> impl Iterator<Item = &Path> {
-        self.expressions().filter(|expression| expression.has_filters()).map(|expression| &expression.path)
+    /// The paths whose values a filter changes so much that a credential among them could not be masked.
+    pub fn altered_paths(&self) -> impl Iterator<Item = &Path> {
+        self.expressions().filter(|expression| expression.alters_text()).map(|expression| &expression.path)
+    }
+
+    pub fn is_one_placeholder(&self) -> bool {
+        self.sole_expression().is_some()
     }
 
     pub fn is_blank(&self) -> bool {
@@ -80,7 +84,9 @@ impl Text {
                     if landing.keeps_values_whole() {
                         expression.check_whole(scope)?;
                     }
-                    let value = clip(&plain(&*expression.value(scope, &mut allowance)?), most_chars);
+                    let whole = plain(&*expression.value(scope, &mut allowance)?);
+                    let shorten = if expression.is_printed_output() { clip_start } else { clip };
+                    let value = shorten(&whole, most_chars);
                     let value = if csv.is_some() { value } else { landing.escape(value) };
                     bytes += value.len();
                     match &mut csv {

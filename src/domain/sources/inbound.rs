@@ -193,7 +193,7 @@ impl Source for Inbound {
         let mapped = filters
             .fields
             .iter()
-            .filter_map(|(input, pointer)| Some((input.clone(), pointer.get(payload)?.clone())));
+            .filter_map(|(input, pointer)| Some((input.clone(), pointer.find(payload)?.into_owned())));
         work.brought.filled.extend(mapped);
         work
     }

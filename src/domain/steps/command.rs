@@ -26,6 +26,9 @@ pub struct Outputs {
     pub exit_code: Option<i32>,
     /// What it printed
     pub stdout: String,
+    /// Whether what it printed was too long to keep whole
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
     /// Its output as JSON; add .name for a part
     pub json: Value,
     /// The model's answer

@@ -139,7 +139,7 @@ impl Step {
 
     /// The step as it would run in this scope. A field that cannot be rendered is given as it was typed.
     pub fn rendered_fields(&self, scope: &Scope<'_>) -> Vec<RenderedField> {
-        let render = |text: &Text| text.render(scope, Escaping::Text).unwrap_or_else(|_| text.to_string());
+        let render = |text: &Text| text.render(scope, Escaping::Prose).unwrap_or_else(|_| text.to_string());
         let texts = self.action.texts().into_iter().filter_map(|(label, text)| Some((label, render(text?))));
         let filled = texts.chain(self.action.extra_rendered(scope)).filter(|(_, text)| !text.is_empty());
         filled

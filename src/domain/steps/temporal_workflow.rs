@@ -20,6 +20,9 @@ pub struct TemporalWorkflowStep {
 pub struct Outputs {
     pub workflow_id: String,
     pub result: Value,
+    /// Whether the result was too long to keep whole
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 impl StepType for TemporalWorkflowStep {

@@ -154,7 +154,8 @@ fn of_selection(automation: &Automation, fate: Fate) -> Advice {
             at("Edit", "/edit"),
         ),
         Fate::Unfit(ValueFault::WrongType) => (
-            "Choose a test that suits the type the sender gives this field, then replay the event here.",
+            "Choose a test that suits the type the sender gives this field, or put .* after a list to test its \
+             items. Then replay the event here.",
             at("Edit", "/edit"),
         ),
         Fate::Unfit(ValueFault::NotKept) => {

@@ -5,7 +5,8 @@
 
 use super::EditorForm;
 use super::rows::{self, FormRow, RowMarkup};
-use crate::domain::condition::{Comparison, Condition, Conjunction, Op};
+use crate::domain::condition::{Comparison, Condition, Conjunction, Op, Pointer};
+use crate::domain::placeholder::Path;
 use crate::pages::prelude::*;
 
 pub const FIELD: &str = "field:";
@@ -16,7 +17,7 @@ const PREFIXES: [(&str, &str); 2] = [("field", FIELD), ("columnId", COLUMN)];
 /// How the left side is written.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LeftSide {
-    /// A dotted path, or a pointer if it starts with a slash.
+    /// A dotted path, with or without filters, or a pointer if it starts with a slash.
     Path,
     Pointer,
 }
@@ -44,6 +45,17 @@ struct ComparisonRow {
     group: Option<ComparisonList>,
 }
 
+/// The left side as text with placeholders, if it has any or is a path with filters.
+fn as_text(left: &str) -> Option<String> {
+    if left.starts_with('/') || left.parse::<Path>().is_ok() || left.parse::<Pointer>().is_ok() {
+        None
+    } else if left.contains("{{") {
+        Some(left.to_owned())
+    } else {
+        left.contains('|').then(|| format!("{{{{{left}}}}}"))
+    }
+}
+
 fn to_json(kind: LeftSide, left: &str, op: Op, value: &str) -> Value {
     let prefixed = PREFIXES.iter().find_map(|(key, prefix)| {
         let (start, name) = left.split_at_checked(prefix.len())?;
@@ -51,6 +63,13 @@ fn to_json(kind: LeftSide, left: &str, op: Op, value: &str) -> Value {
     });
     let key = if kind == LeftSide::Pointer || left.starts_with('/') { "pointer" } else { "path" };
     let (key, left) = prefixed.filter(|_| kind == LeftSide::Path).unwrap_or((key, left));
+    if let Some(text) = as_text(left).filter(|_| prefixed.is_none()) {
+        let mut comparison = json!({ "left": text, "op": op });
+        if op.takes_value() {
+            comparison["right"] = value.into();
+        }
+        return comparison;
+    }
     let mut comparison = json!({ key: left, "op": op });
     let is_typed = |typed: &Value| match op {
         Op::Eq | Op::Neq => typed.is_number() || typed.is_boolean(),
@@ -71,10 +90,12 @@ pub fn load_row(form: &mut EditorForm, list: &str, kind: LeftSide, saved: &Value
     let row = form.add_row(list);
     let prefixed =
         PREFIXES.iter().find_map(|(key, prefix)| Some(format!("{prefix}{}", saved[key].as_str()?)));
-    let left = prefixed.unwrap_or_else(|| plain(saved.get("path").unwrap_or(&saved["pointer"])));
-    let value = plain(&saved["value"]);
+    let left = prefixed
+        .unwrap_or_else(|| plain(saved.get("path").or(saved.get("left")).unwrap_or(&saved["pointer"])));
+    let value = plain(saved.get("right").unwrap_or(&saved["value"]));
     let is_exact = |op: &Op| {
-        to_json(kind, &left, *op, value.trim()) == *saved
+        to_json(kind, left.trim(), *op, value.trim()) == *saved
+            && !left.contains(char::is_control)
             && !value.contains(char::is_control)
             && !lacks_value(*op, &value)
     };
@@ -163,7 +184,10 @@ fn read_row(form: &EditorForm, row: &str, kind: LeftSide) -> Result<Option<Value
             checked.map(|()| Some(comparison)).map_err(|invalid| {
                 let in_words =
                     invalid.message.replacen(&format!("{op} needs"), &format!("“{}” needs", op.label()), 1);
-                Code::InvalidFilters.at(if invalid.field == "value" { &value } else { &left }, in_words)
+                Code::InvalidFilters.at(
+                    if matches!(invalid.field.as_str(), "value" | "right") { &value } else { &left },
+                    in_words,
+                )
             })
         }
     }

@@ -78,7 +78,7 @@ pub fn takes_secrets(node: &StepNode, name: &str) -> bool {
 }
 
 /// Each placeholder that a step's controls read, with the control's name. The conditions of its paths count too.
-fn placeholders_read<'a>(form: &'a EditorForm, node: &StepNode) -> Vec<(&'a str, &'a str)> {
+fn placeholders_read<'a>(form: &'a EditorForm, node: &StepNode) -> Vec<(&'a str, String)> {
     let fields = node.fields().filter(|field| !matches!(field.kind, FieldKind::Text | FieldKind::Arguments));
     let places = fields
         .map(|field| field.name(&node.row))
@@ -86,9 +86,12 @@ fn placeholders_read<'a>(form: &'a EditorForm, node: &StepNode) -> Vec<(&'a str,
     let mut reads = Vec::new();
     for place in places {
         for (name, typed) in form.under(&place).filter(|(name, _)| !name.ends_with(".saved")) {
-            let placeholders = typed.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
-            let paths = placeholders.chain(name.ends_with(".left").then_some(typed));
-            reads.extend(paths.map(|path| (name, path.trim())));
+            let as_left = name.ends_with(".left").then(|| format!("{{{{{typed}}}}}"));
+            // A field of raw JSON has each of its quotes escaped.
+            let spellings = [Some(typed.to_owned()), Some(typed.replace("\\\"", "\"")), as_left];
+            for text in spellings.into_iter().flatten().filter_map(|typed| typed.parse::<Text>().ok()) {
+                reads.extend(text.paths().map(|path| (name, path.to_string())));
+            }
         }
     }
     reads

@@ -2,6 +2,7 @@
 
 use super::common_fields::{ID, ONLY_IF, all_fields};
 use crate::domain::form::{Field, FieldKind};
+use crate::domain::placeholder::Text;
 use crate::domain::steps::StepKind;
 use crate::pages::editing::values::in_words;
 use crate::pages::prelude::*;
@@ -40,7 +41,7 @@ impl FieldText {
     fn pieces(&self) -> Vec<(&str, bool)> {
         let (mut pieces, mut rest) = (Vec::new(), self.text.as_str());
         while let Some((start, length)) =
-            rest.find("{{").and_then(|start| Some((start, rest[start..].find("}}")? + 2)))
+            rest.find("{{").and_then(|start| Some((start, placeholder_length(&rest[start..])?)))
         {
             pieces.extend([(&rest[..start], false), (&rest[start..start + length], true)]);
             rest = &rest[start + length..];
@@ -48,6 +49,12 @@ impl FieldText {
         pieces.push((rest, false));
         pieces
     }
+}
+
+/// The length of the placeholder that the text starts with. A `}}` inside its quotes does not end it.
+fn placeholder_length(text: &str) -> Option<usize> {
+    let ends = || text.match_indices("}}").map(|(position, _)| position + 2);
+    ends().take(10).find(|end| text[..*end].parse::<Text>().is_ok()).or_else(|| ends().next())
 }
 
 fn facts(fields: &mut dyn Iterator<Item = &'static Field>, saved: &Value) -> Vec<FieldText> {

@@ -62,7 +62,9 @@ impl Execution<'_> {
                     ahead.extend(next.iter().flat_map(|_| repeat.steps.iter().rev()));
                     json!(next.or(last))
                 }
-                Action::Note(note) => json!({ "text": note.text.render(&scope, Escaping::Text).ok() }),
+                Action::Note(note) => {
+                    note.render(&scope).map_or_else(|_| json!({ "text": null }), |outputs| json!(outputs))
+                }
                 Action::Wait(_) => Value::Null,
                 _ => {
                     return Some(StepPreview {

@@ -46,6 +46,7 @@ impl Executor for CommandStep {
         };
         let secrets =
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
+        job::check_credentials_unaltered(self, registered, scope)?;
         let sent = work.hook_secrets(registered, scope)?;
         let mut given =
             Vec::from_iter(secrets.iter().map(|(name, value)| GivenSecret::new(name, value.clone())));

@@ -8,8 +8,8 @@ impl Executor for EmailStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let mail = Mail {
             to: work.grants().recipients(&self.to.render(scope, Escaping::Header)?)?,
-            subject: self.subject.render(scope, Escaping::Header)?,
-            body: self.body.render(scope, Escaping::Text)?,
+            subject: self.subject.render(scope, Escaping::Line)?,
+            body: self.body.render(scope, Escaping::Prose)?,
             message_id: work.idempotency_key(),
             cause: Some(work.cause_marker()),
         };

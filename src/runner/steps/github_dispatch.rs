@@ -12,7 +12,8 @@ impl Executor for GithubDispatchStep {
             render_line(self.git_ref.as_ref(), scope)?.unwrap_or_else(|| repository.default_branch.clone());
         let mut inputs = Map::new();
         for (name, text) in &self.inputs {
-            inputs.insert(name.clone(), text.render(scope, Escaping::Text)?.into());
+            // Git hosts take inputs only as strings, so a list goes as JSON text, which `fromJSON` reads.
+            inputs.insert(name.clone(), plain(&text.render_json(scope)?).into());
         }
         work.describe(format!("Start {} on {}", clip(workflow, 100), clip(&git_ref, 100)));
         work.record_attempt(step, scope, Repeatability::Once, None).await?;

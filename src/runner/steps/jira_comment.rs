@@ -10,7 +10,7 @@ const MAX_COMMENT_CHARS: usize = 30_000;
 impl Executor for JiraCommentStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let is_wiki = work.catalog.jira_site().is_some_and(|site| site.edition == Edition::DataCenter);
-        let rendered = self.text.render(scope, if is_wiki { Escaping::Wiki } else { Escaping::Text })?;
+        let rendered = self.text.render(scope, if is_wiki { Escaping::Wiki } else { Escaping::Prose })?;
         let text = clip(work.without_secrets(&rendered).await?.trim(), MAX_COMMENT_CHARS);
         if self.name.is_some()
             && let Some(RunComment { place: Place::Jira(key), id, url }) = work.status_comment().await?

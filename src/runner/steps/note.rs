@@ -3,6 +3,6 @@ use crate::domain::steps::note::{NoteStep, Outputs};
 
 impl Executor for NoteStep {
     async fn execute(&self, _: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
-        Ok(Outputs { text: self.text.render(scope, Escaping::Text)? })
+        Ok(self.render(scope)?)
     }
 }

@@ -2,7 +2,7 @@
 //! sleeps. Its id is the same on every pass and is never reused, so no crash can start it twice.
 
 use super::prelude::*;
-use crate::clients::temporal::{NewWorkflow, Temporal, WorkflowStatus};
+use crate::clients::temporal::{MAX_RESULT_BYTES, NewWorkflow, Temporal, WorkflowStatus};
 use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
@@ -51,9 +51,13 @@ impl Executor for TemporalWorkflowStep {
         }
         let with = |said: String| if said.is_empty() { said } else { format!(": {said}") };
         Err(match execution {
-            WorkflowStatus::Completed(result) => return Ok(Outputs { workflow_id: id, result }),
+            WorkflowStatus::Completed(result) => {
+                let truncated = result.as_str().is_some_and(|text| text.len() >= MAX_RESULT_BYTES);
+                return Ok(Outputs { workflow_id: id, result, truncated });
+            }
             WorkflowStatus::Running => {
-                work.record.output = Some(Json(json!(Outputs { workflow_id: id, result: Value::Null })));
+                work.record.output =
+                    Some(Json(json!(Outputs { workflow_id: id, result: Value::Null, truncated: false })));
                 work.sleep(None)
             }
             WorkflowStatus::Failed(said) => format!("the workflow failed{}", with(said)).into(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{asking, likely};
 use crate::domain::condition::{Comparison, Op};
-use crate::domain::placeholder::Path;
+use crate::domain::placeholder::{Items, Member, Path, child_of};
 use crate::domain::sources::When;
 
 /// What people write before a path to mean the body itself.
@@ -57,11 +57,17 @@ pub fn of_comparison(comparison: &Comparison, whens: &[When]) -> Option<String> 
 }
 
 fn member<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
-    value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?))
+    child_of(value, name).or_else(|| value.get(0).filter(|_| name == "*"))
 }
 
-fn has(body: &Value, members: &[String]) -> bool {
-    members.iter().try_fold(body, |value, name| member(value, name)).is_some()
+/// Whether the body has anything there. `None` if an empty list on the way leaves that open.
+fn has(body: &Value, members: &[Member]) -> Option<bool> {
+    match Items::at(body, members) {
+        Items::Many { values, lacking: 0 } if values.is_empty() => None,
+        Items::Many { values, .. } => Some(!values.is_empty()),
+        Items::One(_) => Some(true),
+        Items::Missing | Items::NotAList(_) => Some(false),
+    }
 }
 
 /// The members, without a word for the body before them and with dots and indexes read as steps.
@@ -78,12 +84,16 @@ fn nearest(body: &Value, members: &[String], steps_to_add: usize) -> Option<Vec<
     };
     let names = match body {
         Value::Object(object) => Vec::from_iter(object.keys().map(String::as_str).take(100)),
-        Value::Array(_) => vec!["0"],
+        Value::Array(_) => vec!["*"],
         _ => return None,
     };
     let same = member(body, first).map(|_| first.as_str());
     let same = same.or_else(|| names.iter().copied().find(|name| name.eq_ignore_ascii_case(first)));
     same.and_then(|name| below(name, rest, steps_to_add))
+        .or_else(|| {
+            // The dots may belong to one key.
+            (2..=members.len()).find_map(|count| below(&members[..count].join("."), &members[count..], 0))
+        })
         .or_else(|| names.iter().find_map(|name| below(name, members, steps_to_add.checked_sub(1)?)))
         .or_else(|| below(likely(first, &names).filter(|_| same.is_none())?, rest, 0))
 }
@@ -91,14 +101,17 @@ fn nearest(body: &Value, members: &[String], steps_to_add: usize) -> Option<Vec<
 /// Doubts a path into the payload that none of these recent bodies has. With no bodies, only its form can be doubted.
 pub fn of_missing_path(path: &Path, bodies: &[&Value]) -> Option<String> {
     let is_under_payload = path.root == "payload";
-    let members = Vec::from_iter(
-        (!is_under_payload).then(|| path.root.clone()).into_iter().chain(path.names().map(str::to_owned)),
-    );
-    if bodies.iter().any(|body| has(body, &members)) {
+    let root = (!is_under_payload).then(|| Member::from(path.root.as_str()));
+    let steps = Vec::from_iter(root.into_iter().chain(path.members.clone()));
+    let findings = Vec::from_iter(bodies.iter().map(|body| has(body, &steps)));
+    if findings.contains(&Some(true)) || (!bodies.is_empty() && !findings.contains(&Some(false))) {
         return None;
     }
+    let members = Vec::from_iter(steps.iter().map(|step| step.as_str().to_owned()));
     let written = |members: Vec<String>| {
-        format!("{}{}", if is_under_payload { "payload." } else { "" }, members.join("."))
+        let members = members.iter().map(|name| Member::unquoted(name)).collect();
+        let spelled = Path { root: "payload".to_owned(), members }.to_string();
+        spelled.strip_prefix("payload.").filter(|_| !is_under_payload).unwrap_or(&spelled).to_owned()
     };
     let meant = as_meant(&members);
     if bodies.is_empty() {
@@ -111,6 +124,9 @@ pub fn of_missing_path(path: &Path, bodies: &[&Value]) -> Option<String> {
             )
         });
     }
-    let meant = bodies.iter().find_map(|body| nearest(body, &meant, 2)).filter(|meant| !meant.is_empty());
+    let meant = bodies
+        .iter()
+        .find_map(|body| nearest(body, &meant, 2).or_else(|| nearest(body, &members, 2)))
+        .filter(|meant| !meant.is_empty());
     Some(format!("No recent event of its kind has anything at {path}.{}", asking(meant.map(written))))
 }

@@ -28,6 +28,25 @@ struct CommandInput<'a> {
     payload: &'a Value,
 }
 
+/// Refuses to let a filter change a credential that a hook's caller sent, since the log could then not mask it.
+pub(super) fn check_credentials_unaltered(
+    spec: &CommandStep,
+    registered: &CommandConfig,
+    scope: &Scope<'_>,
+) -> StepResult<()> {
+    if scope.payload.get(SEALED).is_none() {
+        return Ok(());
+    }
+    let mut altered = registered.env.values().chain(&spec.input).flat_map(Text::altered_paths);
+    match altered.find(|path| scope.get(path).is_some_and(|value| plain(&value).contains(STAND_IN))) {
+        Some(path) => {
+            Err(format!("{{{{{path}}}}} holds a credential of the caller's, which no filter may change")
+                .into())
+        }
+        None => Ok(()),
+    }
+}
+
 impl Execution<'_> {
     /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
     pub(super) fn hook_secrets(
@@ -76,7 +95,9 @@ impl Execution<'_> {
             env.push((name.clone(), text.render(scope, Escaping::Text)?.replace('\0', "")));
         }
         env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
-        let input = spec.input.as_ref().map(|input| input.render(scope, Escaping::Text)).transpose()?;
+        // A shipped agent's input is a task for a model.
+        let landing = if registered.agent.is_some() { Escaping::Prose } else { Escaping::Text };
+        let input = spec.input.as_ref().map(|input| input.render(scope, landing)).transpose()?;
         let stdin = CommandInput {
             run: &scope.runtime["run"],
             trigger: &scope.keys["trigger"],

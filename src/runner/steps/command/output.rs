@@ -1,10 +1,11 @@
 //! What later steps and people can read of a command that has ended.
 
 use crate::domain::commands::CommandConfig;
-use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::steps::command::Outputs;
+use crate::domain::text::clip_start;
 use crate::runner::steps::prelude::*;
 
+const MAX_STDOUT_BYTES: usize = 256 * 1024;
 const MAX_SUMMARY_CHARS: usize = 8_000;
 /// How programs report `EFBIG` and shells report `SIGXFSZ`, in lower case.
 const FILE_TOO_LONG: [&str; 2] = ["file too large", "file size limit exceeded"];
@@ -18,13 +19,12 @@ pub(super) fn json_in(stdout: &str) -> Value {
 pub(super) fn outputs(exit_code: Option<i32>, stdout: &str, json: Value) -> Outputs {
     let text = stdout.trim_end();
     let said = ["result", "summary"].into_iter().find_map(|member| json[member].as_str());
-    let summary = said.map_or_else(
-        || last_chars(text, MAX_SUMMARY_CHARS).to_owned(),
-        |said| clip(said.trim(), MAX_SUMMARY_CHARS),
-    );
+    let summary =
+        said.map_or_else(|| clip_start(text, MAX_SUMMARY_CHARS), |said| clip(said.trim(), MAX_SUMMARY_CHARS));
     Outputs {
         exit_code,
-        stdout: last_chars(text, MAX_VALUE_CHARS).to_owned(),
+        stdout: text[text.ceil_char_boundary(text.len().saturating_sub(MAX_STDOUT_BYTES))..].to_owned(),
+        truncated: text.len() > MAX_STDOUT_BYTES,
         json,
         summary,
         ..Outputs::default()
@@ -54,8 +54,4 @@ pub(super) fn exit_error(
          why, an admin can raise its limits.diskMb",
         registered.limits.disk_mb
     )
-}
-
-fn last_chars(text: &str, most: usize) -> &str {
-    text.char_indices().nth_back(most - 1).map_or(text, |(start, _)| &text[start..])
 }
