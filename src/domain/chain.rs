@@ -13,6 +13,9 @@ pub struct ChainLink {
     pub run_id: RunId,
     pub automation_id: AutomationId,
     pub automation_name: String,
+    /// Whether the run has gone through a list, and so may rightly cause many others at once.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_list: bool,
 }
 
 /// Oldest first: the last run is the one that caused the occurrence.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::items::ItemNumbers;
 use super::outcome::RunStatus;
 use super::string_enum::string_enum;
 use super::text::clip;
@@ -14,6 +15,8 @@ pub const FAILURE_ROOT: &str = "failure";
 /// The members of that root, each with its meaning.
 pub const FAILURE_KEYS: [(&str, &str); 2] =
     [("step", "The id of the step that failed"), ("error", "Why it failed")];
+/// The member that it also has in a template that goes through a list, with its meaning.
+pub const FAILED_ITEM_KEY: (&str, &str) = ("item", "The number of the item that failed, if one did");
 /// What can be read of any earlier step besides its outputs, each with its meaning.
 pub const ENDING_KEYS: [(&str, &str); 2] =
     [("failed", "Whether it failed: true or false"), ("error", "Why it failed, if it did")];
@@ -50,6 +53,9 @@ string_enum! {
 pub struct RunFailure {
     /// The id of the step that failed.
     pub step: String,
+    /// The item that the step ran for, if it is inside a `control.each`.
+    #[serde(default, skip_serializing_if = "ItemNumbers::is_empty")]
+    pub item: ItemNumbers,
     pub error: String,
     /// `None` if nothing more is known than that the step failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,12 +73,17 @@ pub struct RunFailure {
 impl RunFailure {
     /// The error of the run.
     pub fn in_words(&self) -> String {
-        clip(&format!("Step {} failed: {}.", self.step, self.error.trim_end_matches('.')), MAX_ERROR_CHARS)
+        let (item, error) = (self.item.as_clause(), self.error.trim_end_matches('.'));
+        clip(&format!("Step {} failed{item}: {error}.", self.step), MAX_ERROR_CHARS)
     }
 
     /// What `{{failure}}` holds.
     pub fn placeholders(&self) -> Value {
-        json!({ "step": self.step, "error": self.error })
+        let mut members = json!({ "step": self.step, "error": self.error });
+        if let Some(number) = self.item.innermost() {
+            members[FAILED_ITEM_KEY.0] = number.into();
+        }
+        members
     }
 
     /// The run's wall clock, extended if it would leave the `onFailure` steps less than their allowance.

@@ -27,6 +27,7 @@ pub mod ids;
 pub(crate) mod inputs;
 pub mod integration;
 pub(crate) mod invalid;
+pub(crate) mod items;
 pub mod jira;
 pub(crate) mod json;
 pub(crate) mod keys;

@@ -46,8 +46,9 @@ string_enum! {
 pub fn needs_files(steps: &Steps, mut finished: impl Iterator<Item = StepKind>, index: usize) -> bool {
     let reads = |step: &Step| matches!(step.kind(), StepKind::Command | StepKind::Publish);
     let placed = steps.placed();
-    // The whole of a repeat may run again.
-    let first = placed.get(index).and_then(|failed| failed.repeat).map_or(index, |repeat| repeat.index);
+    // The whole of a loop may run again.
+    let first =
+        placed.get(index).and_then(|failed| failed.loops.first()).map_or(index, |around| around.index);
     let remaining = placed.into_iter().skip(first).filter(|placed| !placed.is_on_failure);
     let mut remaining = remaining.map(|placed| placed.step);
     finished.any(StepKind::is_heavy)

@@ -13,7 +13,7 @@ use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::grants::Grant;
 use crate::domain::ids::ConnectionId;
 use crate::domain::launch::{ForeseenInputs, Launch};
-use crate::domain::placeholder::{Escaping, Path, Scope, Text};
+use crate::domain::placeholder::{Escaping, ITEM_ROOT, Path, Scope, Text};
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::sources::{Occurrence, When};
 use crate::domain::steps::command::CommandStep;
@@ -49,7 +49,10 @@ impl Knowledge<'_> {
                 if self.open.iter().any(|open| path.first_member().is_none_or(|key| key == open)) {
                     return None;
                 }
-            } else if path.is_run_only() || path.is_time() || path.root == FAILURE_ROOT {
+            } else if path.is_run_only()
+                || path.is_time()
+                || [FAILURE_ROOT, ITEM_ROOT].contains(&path.root.as_str())
+            {
                 return None;
             } else {
                 let Occurrence { facts, payload } = self.event?;

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::carrying::CarriedOccurrence;
 use super::execution::{Execution, StepHalt, StepResult};
-use super::loading::LoadedRun;
+use super::loading::{LoadRequest, LoadedRun};
 use super::queue::LEASE;
 use super::reserving::Settlement;
 use super::{Runner, occurrence};
@@ -34,7 +35,16 @@ pub enum Progress {
 
 impl Runner {
     pub async fn advance(&self, lease: &Lease) -> Result<Progress> {
-        let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
+        self.advance_with(lease, &mut CarriedOccurrence::default()).await
+    }
+
+    pub(super) async fn advance_with(
+        &self,
+        lease: &Lease,
+        carried: &mut CarriedOccurrence,
+    ) -> Result<Progress> {
+        let request = LoadRequest { lease: lease.clone(), has_occurrence: carried.is_still_good() };
+        let Some(loaded) = self.loads.ask(request).await?? else { return Ok(Progress::Done) };
         let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
         let elapsed_before = app_state.clock.elapsed();
@@ -70,9 +80,11 @@ impl Runner {
         let Some(occurrence) = occurrence else {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + occurrence::RETRY).await;
         };
-        let occurrence = occurrence.unpack(&app_state.store).await?;
-        work.endpoint = occurrence.as_ref().and_then(|occurrence| occurrence.endpoint.clone());
-        let scope = occurrence.as_ref().map(|occurrence| context.scope(occurrence, began));
+        let occurrence = carried.or_unpack(occurrence, context.steps.has_list(), &app_state.store).await?;
+        work.endpoint = occurrence.and_then(|occurrence| occurrence.endpoint.clone());
+        let scope = occurrence.map(|occurrence| context.scope(occurrence, began));
+        let items = scope.as_ref().and_then(|scope| context.items(&work.record, scope));
+        let scope = scope.map(|scope| items.as_ref().map_or(scope, |items| items.over(&scope)));
         let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
         if let Some(test) =
             condition.zip(scope.as_ref()).map(|(test, scope)| test.evaluate(scope)).filter(|test| !test.holds)

@@ -232,9 +232,10 @@ impl Execution<'_> {
     /// The alert for a step that waits for a person, and the mail to its approvers.
     fn alert_for_person(&self) -> Option<(NewAlert, Option<OutboxMessage>)> {
         let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
+        let item = state.item.as_clause();
         let mut notice = Notice {
             text: format!(
-                "{} needs someone to say whether the step {} happened.",
+                "{} needs someone to say whether the step {} happened{item}.",
                 run.automation_name, self.record.step_id
             ),
             details: format!("{}\n{}", run.summary, self.record.error.as_deref().unwrap_or_default()),
@@ -251,7 +252,7 @@ impl Execution<'_> {
                 );
             }
             (notice.text, notice.details) =
-                (format!("{} is waiting for approval.", run.automation_name), lines.join("\n"));
+                (format!("{} is waiting for approval{item}.", run.automation_name), lines.join("\n"));
             let grants = self.grants();
             let mut to: Vec<_> = match approval.approvers.as_slice() {
                 [] => grants

@@ -79,8 +79,10 @@ impl Execution<'_> {
         if let Some(original) = &context.failure {
             return Course::fail_with(original);
         }
+        let item = self.record.state.item.clone();
         let failure = self.record.state.0.failure.insert(RunFailure {
             step: context.step.id.clone(),
+            item,
             error: clip(error, MAX_ERROR_CHARS),
             cause,
             status: if kind == FailureKind::Time { RunStatus::TimedOut } else { RunStatus::Failed },

@@ -185,7 +185,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn check_budget(&self, usage: Usage) -> StepResult<()> {
-        match self.budget().exceeded_by(usage) {
+        match self.budget().exceeded_by(usage, self.context.steps.workload()) {
             Some(budget) => {
                 Err(FailureKind::RunBudget.halt(format!("the run has used its budget of {budget}")))
             }
@@ -194,17 +194,18 @@ impl<'a> Execution<'a> {
     }
 
     pub fn wall_clock(&self) -> Duration {
-        let budget = self.budget().wall_clock(self.context.steps.agent_use());
+        let budget = self.budget().wall_clock(self.context.steps.workload());
         self.context.failure.as_ref().map_or(budget, |failure| failure.wall_clock(budget))
     }
 
-    /// The step's id, with its round of `onFailure` steps and its round of a repeat, each unless it is the first.
+    /// The step's id, with its item, and with its round of `onFailure` steps and of a repeat unless that is the first.
     pub fn step_name(&self) -> String {
         let later = |round: Option<u32>, mark: &str| {
             round.filter(|round| *round > 1).map(|round| format!("{mark}{round}")).unwrap_or_default()
         };
         let of_failure = later(self.context.failure.as_ref().map(|failure| failure.round), ".");
-        format!("{}{of_failure}{}", self.record.step_id, later(self.record.state.round, ".round"))
+        let (item, round) = (self.record.state.item.as_suffix(), later(self.record.state.round, ".round"));
+        format!("{}{of_failure}{item}{round}", self.record.step_id)
     }
 
     /// A key that is the same for every attempt at one write, so that its receiver can drop a repeat.

@@ -1,6 +1,7 @@
 //! From decision to done. The runner meets the engine only in the database.
 
 mod advance;
+mod carrying;
 mod conclude;
 mod ending;
 mod execution;
@@ -27,21 +28,20 @@ use std::sync::Arc;
 pub use self::advance::Progress;
 pub use self::files::FileSweeper;
 use self::finish::FinishedRun;
-use self::loading::LoadedRun;
+use self::loading::{LoadRequest, LoadedRun};
 use self::occurrence::PayloadLimiter;
 use self::waking::Answers;
 use crate::clients::http::GuardedClient;
 use crate::domain::problem::Result;
 use crate::state::AppState;
 use crate::store::Batches;
-use crate::store::ledger::queue::Lease;
 
 /// Executes the steps of queued runs.
 pub struct Runner {
     app_state: Arc<AppState>,
     http: GuardedClient,
     answers: Answers,
-    loads: Batches<Arc<Lease>, Result<Option<LoadedRun>>>,
+    loads: Batches<Arc<LoadRequest>, Result<Option<LoadedRun>>>,
     finishes: Batches<Arc<FinishedRun>, bool>,
 }
 
@@ -49,9 +49,9 @@ impl Runner {
     pub fn new(app_state: Arc<AppState>) -> Self {
         let (shared, store) = (app_state.clone(), app_state.store.clone());
         let room = Arc::new(PayloadLimiter::new());
-        let loads = Batches::start(move |leases| {
+        let loads = Batches::start(move |requests| {
             let (app_state, store, room) = (shared.clone(), shared.store.clone(), room.clone());
-            async move { store.read(move |conn| LoadedRun::load_all(conn, &app_state, &room, &leases)).await }
+            async move { store.read(move |conn| LoadedRun::load_all(conn, &app_state, &room, &requests)).await }
         });
         let finishes = Batches::start(move |finished| {
             let store = store.clone();

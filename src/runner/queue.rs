@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::{self, JoinError, JoinSet};
 
+use super::carrying::CarriedOccurrence;
 use super::{Progress, Runner};
 use crate::domain::problem::Result;
 use crate::domain::settings::Setting;
@@ -114,7 +115,8 @@ impl Runner {
         lease: &Lease,
         stop: &watch::Receiver<bool>,
     ) -> Result<()> {
-        while self.advance(lease).await? == Progress::Again {
+        let mut carried = CarriedOccurrence::default();
+        while self.advance_with(lease, &mut carried).await? == Progress::Again {
             if *stop.borrow() {
                 let lease = lease.clone();
                 return self.app_state.store.write(move |conn| Ok(lease.hand_back(conn).map(drop)?)).await;

@@ -122,7 +122,34 @@ impl Settlement {
     }
 }
 
+/// Whether the monthly budgets that bind a run have room for an amount.
+pub(super) enum Headroom {
+    Enough,
+    /// What has been spent leaves no room, which this clause says.
+    Lacking(String),
+    /// No monthly budget binds the run.
+    Unbounded,
+}
+
 impl Execution<'_> {
+    /// Looks at the budgets without reserving anything.
+    pub async fn headroom(&self, amount: Usd) -> Result<Headroom> {
+        let (claim, now) =
+            (claim_of(self.catalog, &Claimant::of(&self.run, amount)), self.app_state.clock.now());
+        let look = move |conn: &mut Conn| {
+            Ok(match line_for(conn, [&claim].into_iter(), now)?.answer(&claim) {
+                _ if claim.budgets.is_empty() => Headroom::Unbounded,
+                Funding::Refused(passed) => Headroom::Lacking(format!(
+                    "their cost of {amount} would take {} past {}",
+                    passed.name,
+                    passed.in_words()
+                )),
+                Funding::Granted | Funding::Wait(_) => Headroom::Enough,
+            })
+        };
+        self.app_state.store.read(look).await
+    }
+
     /// Ends the reservation of a step that has ended or begins to wait, since a wait can last for days. A model's step
     /// reserves the rest of its money again when it goes on.
     pub fn give_back_money(&mut self) -> Option<Settlement> {

@@ -69,8 +69,11 @@ pub(super) fn reprieve(
 }
 
 /// A decision that a pause holds met the limit on chained runs when it arrived, so it waits for that limit later.
+/// The calls of a list's items come together by design, so they wait for it too.
 pub(super) fn is_bunched_chain(cause: &DecisionCause, deferral: Option<Deferral>) -> bool {
-    deferral == Some(Deferral::Suspended) && cause.is_chained_too_fast()
+    let is_of_list =
+        matches!(cause, DecisionCause::Loop { chain, .. } if chain.0.iter().any(|link| link.has_list));
+    (is_of_list || deferral == Some(Deferral::Suspended)) && cause.is_chained_too_fast()
 }
 
 /// Its mark says when a late run would have started.

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::{Step, StepList};
 use crate::domain::integration::Provider;
-use crate::domain::placeholder::{RenderError, UNTRUSTED_BANNER};
+use crate::domain::placeholder::{ITEM_ROOT, RenderError, UNTRUSTED_BANNER};
 use crate::domain::text::{clip, plain};
 use crate::domain::validate;
 
@@ -129,6 +129,8 @@ impl AiStep {
         let keys = scope.keys.as_object().unwrap_or(&empty).iter().filter(|(key, _)| *key != "trigger");
         let trigger = scope.keys["trigger"].as_object().unwrap_or(&empty);
         let told = trigger.iter().chain(keys).map(|(key, value)| (key.as_str(), value));
+        let item = scope.runtime.get(ITEM_ROOT).map(|item| (ITEM_ROOT, item));
+        let told = item.into_iter().chain(told);
         for (key, value) in told.chain([("inputs", scope.inputs), ("payload", scope.payload)]) {
             let (key, value) = (key.replace(|c: char| !c.is_alphanumeric() && c != '_', " "), plain(value));
             if !matches!(value.as_str(), "" | "{}") && lines.len() < 32 * 1024 {

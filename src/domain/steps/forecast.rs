@@ -17,6 +17,18 @@ pub trait Foresight {
     fn lack(&self, step: &Step) -> Option<String>;
 }
 
+/// Returns `None` if it depends on a comparison whose result is not known yet. No condition always holds.
+pub(super) fn will_hold(
+    condition: Option<&Condition>,
+    holds: &dyn Fn(&Comparison) -> Option<bool>,
+) -> Option<bool> {
+    let Some(condition) = condition else { return Some(true) };
+    if !condition.can_hold(&|comparison| holds(comparison) != Some(false)) {
+        return Some(false);
+    }
+    condition.can_hold(&|comparison| holds(comparison) == Some(true)).then_some(true)
+}
+
 /// A step that would fail if a run got to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FailingStep {
@@ -56,6 +68,8 @@ impl Forecast {
                 Action::Paths(fork) => self.walk_fork(&fork.paths, known),
                 // Its steps run at least once, and one that fails ends the run from inside it.
                 Action::Repeat(repeat) => self.walk(&repeat.steps, known),
+                // A list may be empty, so none of its steps is sure to stop the run.
+                Action::Each(each) => self.walk(&each.steps, known).and(None),
                 _ => self.note(step, known).filter(|_| !step.continue_on_error),
             };
             // A model is told of a tool's failure, and goes on.
@@ -94,13 +108,8 @@ impl Forecast {
         Some(failing)
     }
 
-    /// Returns `None` if it depends on something that is not known yet. No condition always holds.
     fn holds(&self, condition: Option<&Condition>, known: &dyn Foresight) -> Option<bool> {
-        let Some(condition) = condition else { return Some(true) };
-        if !condition.can_hold(&|comparison| known.holds(comparison, &self.skipped) != Some(false)) {
-            return Some(false);
-        }
-        condition.can_hold(&|comparison| known.holds(comparison, &self.skipped) == Some(true)).then_some(true)
+        will_hold(condition, &|comparison| known.holds(comparison, &self.skipped))
     }
 
     /// Whether every step is sure to be skipped.

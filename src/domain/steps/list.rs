@@ -5,16 +5,17 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::command::CHECK_OUTPUTS;
+use super::item_reading::check_items;
 use super::members::take_list;
 use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
-use crate::domain::failure::{ENDING_KEYS, FAILURE_KEYS, FAILURE_ROOT};
+use crate::domain::failure::{ENDING_KEYS, FAILED_ITEM_KEY, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::invalid::{Invalid, OffendingValue};
-use crate::domain::placeholder::Path;
-use crate::domain::runs::{AgentUse, RUN_KEYS};
+use crate::domain::placeholder::{ITEM_ROOT, Path};
+use crate::domain::runs::{AgentUse, RUN_KEYS, Workload};
 use crate::domain::text::either;
 
-/// The most steps that a template may have, counting those inside paths and repeats, and in `onFailure`.
+/// The most steps that a template may have, counting those inside paths and loops, and in `onFailure`.
 pub const MAX_STEPS: usize = 50;
 /// How many `control.paths` steps may be inside one another.
 pub const MAX_DEPTH: usize = 3;
@@ -36,6 +37,8 @@ pub struct Steps {
     on_failure: StepList,
     #[serde(skip)]
     paths: Vec<Path>,
+    #[serde(skip)]
+    has_list: bool,
 }
 
 /// A step with its place among the template's forks. Its index in reading order gives its position in a run.
@@ -44,29 +47,41 @@ pub struct PlacedStep<'a> {
     pub step: &'a Step,
     /// The id of each `control.paths` step it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(&'a str, &'a str)>,
-    pub repeat: Option<EnclosingRepeat<'a>>,
+    /// The loops that it is inside. Outermost first.
+    pub loops: Vec<EnclosingLoop<'a>>,
     /// Where it is in what was typed, such as `steps[1].paths[0].steps[2]`.
     pub field: String,
     pub is_on_failure: bool,
 }
 
-/// The `control.repeat` step that a step is inside.
+/// A `control.repeat` or `control.each` step that a step is inside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct EnclosingRepeat<'a> {
+pub struct EnclosingLoop<'a> {
     pub index: usize,
     pub id: &'a str,
+    pub kind: StepKind,
 }
 
-impl PlacedStep<'_> {
-    /// Whether it is inside the repeat at this index.
-    pub fn is_in(&self, repeat: usize) -> bool {
-        self.repeat.is_some_and(|own| own.index == repeat)
+impl<'a> PlacedStep<'a> {
+    /// Whether it is inside the loop at this index.
+    pub fn is_in(&self, index: usize) -> bool {
+        self.loops.iter().any(|around| around.index == index)
     }
 
-    /// Whether a run with these outputs has taken every path that leads here, and is in a round of its repeat.
+    /// The repeat that it is inside. There can be only one.
+    pub fn repeat(&self) -> Option<EnclosingLoop<'a>> {
+        self.loops.iter().copied().find(|around| around.kind == StepKind::Repeat)
+    }
+
+    /// The `control.each` steps that it is inside. Outermost first.
+    pub fn lists(&self) -> impl Iterator<Item = EnclosingLoop<'a>> {
+        self.loops.iter().copied().filter(|around| around.kind == StepKind::Each)
+    }
+
+    /// Whether a run with these outputs has taken every path that leads here, and is going through each of its loops.
     pub fn is_reached(&self, outputs: &Value) -> bool {
         self.inside.iter().all(|(fork, path)| outputs[fork]["path"] == *path)
-            && self.repeat.is_none_or(|repeat| outputs[repeat.id]["repeating"] == true)
+            && self.loops.iter().all(|around| outputs[around.id]["repeating"] == true)
     }
 
     /// Whether this earlier step can have run before `later`, which it cannot on another path of one fork.
@@ -78,40 +93,30 @@ impl PlacedStep<'_> {
 fn place<'a>(
     steps: &'a [Step],
     inside: &[(&'a str, &'a str)],
-    repeat: Option<EnclosingRepeat<'a>>,
+    loops: &[EnclosingLoop<'a>],
     list: &str,
     is_on_failure: bool,
     placed: &mut Vec<PlacedStep<'a>>,
 ) {
     for (index, step) in steps.iter().enumerate() {
         let field = format!("{list}[{index}]");
-        let itself = EnclosingRepeat { index: placed.len(), id: &step.id };
+        let itself = EnclosingLoop { index: placed.len(), id: &step.id, kind: step.kind() };
         placed.push(PlacedStep {
             step,
             inside: inside.to_vec(),
-            repeat,
+            loops: loops.to_vec(),
             field: field.clone(),
             is_on_failure,
         });
-        match &step.action {
-            Action::Paths(fork) => {
-                for (index, path) in fork.paths.iter().enumerate() {
-                    let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
-                    let list = format!("{field}.paths[{index}].steps");
-                    place(&path.steps, &inside, repeat, &list, is_on_failure, placed);
-                }
+        if let Action::Paths(fork) = &step.action {
+            for (index, path) in fork.paths.iter().enumerate() {
+                let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
+                let list = format!("{field}.paths[{index}].steps");
+                place(&path.steps, &inside, loops, &list, is_on_failure, placed);
             }
-            Action::Repeat(repeated) => {
-                place(
-                    &repeated.steps,
-                    inside,
-                    Some(itself),
-                    &format!("{field}.steps"),
-                    is_on_failure,
-                    placed,
-                );
-            }
-            _ => {}
+        } else if step.kind().is_loop() {
+            let loops = [loops, &[itself]].concat();
+            place(step.body(), inside, &loops, &format!("{field}.steps"), is_on_failure, placed);
         }
     }
 }
@@ -148,8 +153,8 @@ impl Steps {
     /// Every step in reading order. Those of `onFailure` come last.
     pub fn placed(&self) -> Vec<PlacedStep<'_>> {
         let mut placed = Vec::new();
-        place(self.list(), &[], None, STEPS, false, &mut placed);
-        place(self.on_failure(), &[], None, ON_FAILURE, true, &mut placed);
+        place(self.list(), &[], &[], STEPS, false, &mut placed);
+        place(self.on_failure(), &[], &[], ON_FAILURE, true, &mut placed);
         placed
     }
 
@@ -171,7 +176,7 @@ impl Steps {
         self
     }
 
-    /// Every placeholder of every step, apart from those that read the failure.
+    /// Every placeholder of every step, apart from those that read the failure or an item.
     pub fn paths(&self) -> &[Path] {
         &self.paths
     }
@@ -191,13 +196,22 @@ impl Steps {
         self.agent_use() != AgentUse::None
     }
 
-    pub fn agent_use(&self) -> AgentUse {
+    /// Whether a run may go through a list.
+    pub fn has_list(&self) -> bool {
+        self.has_list
+    }
+
+    pub fn workload(&self) -> Workload {
+        Workload { agent: self.agent_use(), has_list: self.has_list }
+    }
+
+    fn agent_use(&self) -> AgentUse {
         let is_agent = |step: &Step| matches!(&step.action, Action::Command(members) if members.command.to_string().trim() == AGENT);
         let runs_it = |one: &PlacedStep<'_>| {
             is_agent(one.step) || one.step.tools().iter().any(|tool| is_agent(&tool.step))
         };
         let how =
-            |one: PlacedStep<'_>| if one.repeat.is_some() { AgentUse::Repeated } else { AgentUse::Once };
+            |one: PlacedStep<'_>| if one.loops.is_empty() { AgentUse::Once } else { AgentUse::Repeated };
         self.placed().into_iter().filter(runs_it).map(how).max().unwrap_or_default()
     }
 
@@ -216,16 +230,23 @@ fn check(all: &[PlacedStep<'_>], index: usize) -> Result<(), Invalid> {
     if step.kind() == StepKind::Paths && placed.inside.len() >= MAX_DEPTH {
         return Err(Invalid::new("", format!("paths may be nested at most {MAX_DEPTH} deep")));
     }
-    if placed.repeat.is_some() && !step.kind().can_be_repeated() {
-        let message = format!("a {} step cannot be inside a repeat; put it before the repeat", step.kind());
+    if let Some(message) =
+        step.kind().misfit_in(&Vec::from_iter(placed.loops.iter().map(|around| around.kind)))
+    {
         return Err(Invalid::new("", message));
     }
+    if step.verifies() && placed.lists().next().is_some() {
+        let message = "is not for a step inside a control.each; verify the change once, after the list";
+        return Err(Invalid::new("verifies", message));
+    }
     step.check()?;
+    check_items(all, index)?;
     // The steps of a repeat can also read what each of them gave in the round before.
-    let repeat = placed.repeat.map_or(index, |repeat| repeat.index);
+    let own = (step.kind() == StepKind::Repeat).then_some(index);
+    let repeat = placed.repeat().map(|repeat| repeat.index).or(own);
     let is_readable = |(place, other): &(usize, &PlacedStep<'_>)| {
         (*place < index && other.can_precede(placed))
-            || other.is_in(repeat)
+            || repeat.is_some_and(|repeat| other.is_in(repeat))
             || (*place == index && step.kind() == StepKind::Repeat)
     };
     let readable = Vec::from_iter(all.iter().enumerate().filter(is_readable).map(|(_, other)| other.step));
@@ -289,6 +310,7 @@ fn check_reading(
             },
             (FAILURE_ROOT, []) if is_on_failure => continue,
             (FAILURE_ROOT, [key]) if is_on_failure && is_among(&FAILURE_KEYS, key) => continue,
+            (FAILURE_ROOT, [key]) if is_on_failure && *key == FAILED_ITEM_KEY.0 => continue,
             (FAILURE_ROOT, _) if is_on_failure => "is not known of a failure; use step or error".to_owned(),
             // Any other name under this root may be a generic trigger's own key.
             (FAILURE_ROOT, keys) if keys.first().is_none_or(|key| is_among(&FAILURE_KEYS, key)) => {
@@ -318,15 +340,19 @@ impl TryFrom<Value> for Steps {
             list => Map::from_iter([(STEPS.to_owned(), list)]),
         };
         let mut take = |name| take_list(&mut lists, name, Step::parse).map(StepList);
-        let mut steps = Self { steps: take(STEPS)?, on_failure: take(ON_FAILURE)?, paths: Vec::new() };
-        let mut paths = Vec::new();
-        for PlacedStep { step, is_on_failure, .. } in steps.placed() {
+        let mut steps =
+            Self { steps: take(STEPS)?, on_failure: take(ON_FAILURE)?, paths: Vec::new(), has_list: false };
+        let (mut paths, mut has_list) = (Vec::new(), false);
+        for placed in steps.placed() {
+            let (step, is_in_list) = (placed.step, placed.lists().next().is_some());
+            let is_of_run = |path: &Path| {
+                (placed.is_on_failure && path.root == FAILURE_ROOT) || (is_in_list && path.root == ITEM_ROOT)
+            };
+            has_list |= step.kind() == StepKind::Each;
             let readers = [step].into_iter().chain(step.tools().iter().map(|tool| &tool.step));
-            paths.extend(
-                readers.flat_map(Step::paths).filter(|path| !(is_on_failure && path.root == FAILURE_ROOT)),
-            );
+            paths.extend(readers.flat_map(Step::paths).filter(|path| !is_of_run(path)));
         }
-        steps.paths = paths;
+        (steps.paths, steps.has_list) = (paths, has_list);
         Ok(steps)
     }
 }

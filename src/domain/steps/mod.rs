@@ -5,9 +5,13 @@ pub(crate) mod back_off;
 mod body;
 pub(crate) mod forecast;
 mod form_body;
+mod item_reading;
+pub(crate) mod item_results;
+pub(crate) mod item_scope;
 mod kind;
 mod list;
 mod members;
+pub(crate) mod needs;
 mod prelude;
 mod retry;
 pub(crate) mod route;
@@ -22,7 +26,7 @@ pub use self::ai::{MAX_TOOLS, Tool};
 pub use self::approval::OnTimeout;
 pub use self::control_paths::MAX_PATHS;
 pub use self::kind::{OutputView, RequiredGrant, StepType};
-pub use self::list::{EnclosingRepeat, MAX_DEPTH, MAX_STEPS, ON_FAILURE, PlacedStep, STEPS, StepList, Steps};
+pub use self::list::{EnclosingLoop, MAX_DEPTH, MAX_STEPS, ON_FAILURE, PlacedStep, STEPS, StepList, Steps};
 pub use self::members::MAX_WAIT_SECONDS;
 use self::prelude::*;
 pub use self::retry::Retry;
@@ -55,6 +59,7 @@ macro_rules! with_step_kinds {
             TemporalWorkflow = "temporal.workflow" => temporal_workflow::TemporalWorkflowStep,
             Paths = "control.paths" => control_paths::PathsStep,
             Repeat = "control.repeat" => control_repeat::RepeatStep,
+            Each = "control.each" => control_each::EachStep,
             Wait = "control.wait" => control_wait::WaitStep,
             Approval = "approval" => approval::ApprovalStep,
         }
@@ -158,9 +163,27 @@ impl StepKind {
         self.descriptor().fields.iter().any(|field| field.key == "timeoutSeconds")
     }
 
-    /// Whether such a step may be inside a repeat.
-    pub fn can_be_repeated(self) -> bool {
-        !matches!(self, Self::Repeat | Self::Checkout)
+    /// Whether the steps inside such a step can run more than once.
+    pub fn is_loop(self) -> bool {
+        matches!(self, Self::Repeat | Self::Each)
+    }
+
+    /// Why such a step cannot be inside loops of these kinds, if it cannot.
+    pub fn misfit_in(self, loops: &[Self]) -> Option<String> {
+        let lists = loops.iter().filter(|kind| **kind == Self::Each).count();
+        match self {
+            Self::Repeat | Self::Checkout if loops.contains(&Self::Repeat) => {
+                Some(format!("a {self} step cannot be inside a repeat; put it before the repeat"))
+            }
+            Self::Checkout if lists > 0 => {
+                Some(format!("a {self} step cannot run for each item; put it before the control.each step"))
+            }
+            Self::Each if lists >= control_each::MAX_NESTING => Some(format!(
+                "lists may be nested at most {} deep; a path with `*`, such as item.orders.*.lines, makes one list of many",
+                control_each::MAX_NESTING
+            )),
+            _ => None,
+        }
     }
 
     pub fn can_be_a_tool(self) -> bool {

@@ -1,5 +1,7 @@
 //! A run's way through its template's steps: which comes next, what it can read, and where its record goes.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 use super::{MAX_STEPS, PlacedStep, StepKind};
@@ -29,7 +31,7 @@ pub fn end_of_pass(position: usize) -> usize {
 }
 
 /// The indexes of the steps that a run with these outputs comes to after the one at `last`. The last step of a
-/// round leads back to its repeat. A run that has failed comes only to `onFailure` steps, and any other never does.
+/// round or an item leads back to its loop. A run that has failed comes only to `onFailure` steps, and any other never does.
 pub fn ahead(
     placed: &[PlacedStep<'_>],
     last: Option<usize>,
@@ -40,10 +42,27 @@ pub fn ahead(
     let later = last.map_or(0, |last| last + 1)..placed.len();
     let mut ahead = Vec::from_iter(later.filter(|&index| is_ahead(&placed[index])));
     let left = last.and_then(|last| placed.get(last)).filter(|left| left.is_on_failure == has_failed);
-    if let Some(repeat) = left.and_then(|left| left.repeat) {
-        ahead.insert(ahead.partition_point(|&index| placed[index].repeat == Some(repeat)), repeat.index);
+    for around in left.iter().flat_map(|left| left.loops.iter().rev()) {
+        ahead.insert(ahead.partition_point(|&index| placed[index].is_in(around.index)), around.index);
     }
     ahead
+}
+
+/// The positions of the records that a run needs in order to go on, out of all that it has in rising order. A
+/// `control.each` needs nothing from before its last two visits, of which the latest may not have ended.
+pub fn current_positions(placed: &[PlacedStep<'_>], positions: &[usize]) -> Vec<usize> {
+    let (mut visits, mut current) = (HashMap::<usize, u8>::new(), Vec::new());
+    for &position in positions.iter().rev() {
+        let index = step_index(position);
+        let Some(one) = placed.get(index) else { continue };
+        let own = (one.step.kind() == StepKind::Each).then_some(index);
+        if one.lists().map(|list| list.index).chain(own).all(|list| visits.get(&list) < Some(&2)) {
+            current.push(position);
+            own.into_iter().for_each(|list| *visits.entry(list).or_default() += 1);
+        }
+    }
+    current.reverse();
+    current
 }
 
 /// The step that a run works on next.
@@ -68,6 +87,12 @@ impl NextStep {
                 let ids = body(index).map(|(_, one)| &one.step.id);
                 round_before = ids.filter_map(|id| outputs.shift_remove_entry(id)).collect();
             }
+            // What was done for one item is read neither for the next nor after the list.
+            if step.kind() == StepKind::Each {
+                for (_, one) in body(index) {
+                    outputs.shift_remove(&one.step.id);
+                }
+            }
             outputs.insert(step.id.clone(), output);
             last = Some(index);
         }
@@ -82,8 +107,12 @@ impl NextStep {
             known.entry(&passed.step.id).or_insert(Value::Null);
         }
         // A step that this round has yet to come to reads as it did in the round before.
-        let rest = next.repeat.into_iter().flat_map(|repeat| body(repeat.index));
-        for (_, later) in rest.filter(|(other, _)| *other >= index) {
+        // A list begins afresh in each round, so neither its own step nor those inside it see that round.
+        let rest = next.repeat().into_iter().flat_map(|repeat| {
+            body(repeat.index).filter(move |(_, one)| one.lists().all(|list| list.index < repeat.index))
+        });
+        let first = index + usize::from(next.step.kind() == StepKind::Each);
+        for (_, later) in rest.filter(|(other, _)| *other >= first) {
             let output = round_before.shift_remove(&later.step.id).unwrap_or_default();
             known.insert(later.step.id.clone(), output);
         }

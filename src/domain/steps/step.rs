@@ -116,6 +116,15 @@ impl Step {
         matches!(&self.action, Action::Command(command) if command.verifies)
     }
 
+    /// The steps that it runs again and again, if it is a loop.
+    pub fn body(&self) -> &[Self] {
+        match &self.action {
+            Action::Repeat(repeat) => &repeat.steps,
+            Action::Each(each) => &each.steps,
+            _ => &[],
+        }
+    }
+
     pub fn tools(&self) -> &[Tool] {
         if let Action::Ai(ai) = &self.action { &ai.tools } else { &[] }
     }

@@ -125,9 +125,9 @@ pub struct AutomationView {
     /// The end of the sentence.
     #[serde(skip)]
     pub limits_in_words: String,
-    /// What each run may spend in steps, which by default depends on the template.
+    /// What the defaults of its runs' budgets depend on.
     #[serde(skip)]
-    pub wall_clock: std::time::Duration,
+    pub workload: crate::domain::runs::Workload,
     pub owner_name: String,
     /// The team that manages it, also when a repository owns it.
     pub managing_team_id: Option<TeamId>,
@@ -281,12 +281,10 @@ fn view(
         paused_itself: catalog.pauses.contains_key(id.as_str()),
         holding: automation.failure_stop.is_some(),
         held,
-        wall_clock: automation.limits.run_budget.wall_clock(
-            catalog
-                .active_version(&automation.template_id)
-                .map(|version| version.steps.agent_use())
-                .unwrap_or_default(),
-        ),
+        workload: catalog
+            .active_version(&automation.template_id)
+            .map(|version| version.steps.workload())
+            .unwrap_or_default(),
         spent_usd,
         polls,
         id: id.clone(),

@@ -56,7 +56,7 @@ fn spent_in_one_round(grants: Grants<'_>, steps: &Steps, inputs: &Value) -> Opti
     let named = |step: &CommandStep| grants.command(&step.command.render(&scope, Escaping::Text).ok()?).ok();
     let placed = steps.placed();
     placed.iter().find_map(|one| {
-        let (Action::Command(step), Some(repeat)) = (&one.step.action, one.repeat) else { return None };
+        let (Action::Command(step), Some(repeat)) = (&one.step.action, one.repeat()) else { return None };
         let Action::Repeat(rounds) = &placed[repeat.index].step.action else { return None };
         // A repeat that waits for a check has one round while no command is chosen for that.
         let lacks_check = placed.iter().filter(|other| other.is_in(repeat.index)).any(

@@ -61,7 +61,7 @@ pub fn list(caller: &Caller, mut filter: RunFilter, window: PageOptions) -> TxFu
             filter.searched_templates = named.map(|template| template.id.clone()).collect();
         }
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
-        page.try_map(|run| view::view(tx, run))
+        page.try_map(|run| view::listed_view(tx, run))
     })
 }
 

@@ -34,6 +34,8 @@ pub struct AnswerRequest {
     pub step_id: Option<String>,
     /// The round that is meant, if that step is inside a repeat.
     pub round: Option<u32>,
+    /// The position of the record that is meant, which also tells the items of a list apart.
+    pub position: Option<i32>,
     pub comment: Option<String>,
 }
 
@@ -41,6 +43,7 @@ impl AnswerRequest {
     fn is_for(&self, step: &RunStep) -> bool {
         self.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
             && (self.round.is_none() || self.round == step.state.round)
+            && self.position.is_none_or(|position| position == step.position)
     }
 }
 

@@ -8,20 +8,24 @@ use crate::domain::agents::trial;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::failure::RunFailure;
 use crate::domain::guards::funding::BudgetWait;
+use crate::domain::items::ItemNumbers;
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::ResumeObstacle;
-use crate::domain::runs::{RunBudget, Usage, WaitingFor};
+use crate::domain::runs::{RunBudget, Usage, WaitingFor, Workload};
 use crate::domain::steps::back_off::BackOff;
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
 use crate::manage::pull_requests::{self, PullRequestWithRuns};
 use crate::manage::status_comments::StatusCommentView;
 use crate::policy::kept_files;
-use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
 use crate::store::ledger::status_comments::StatusComment;
+use crate::store::ledger::{item_steps, queue};
 use crate::store::models::TemplateVersion;
+
+/// In a list of runs, one with more records than this leaves out those of its earlier items.
+const MAX_LISTED_STEPS: usize = 100;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -56,7 +60,7 @@ pub struct RunView {
     pub ticket_id: String,
     pub work_branch: Option<String>,
     pub inputs: Value,
-    /// The steps that have begun or were skipped.
+    /// The steps that have begun or were skipped. In lists, a run with over 100 leaves out those of its earlier items.
     pub steps: Vec<StepView>,
     /// Every step of its template, by position; left out of lists.
     #[serde(skip)]
@@ -72,7 +76,7 @@ pub struct RunView {
     #[serde(skip)]
     pub budget: RunBudget,
     #[serde(skip)]
-    pub wall_clock: Duration,
+    pub workload: Workload,
     #[serde(skip)]
     pub took: Option<Duration>,
     pub can_manage: bool,
@@ -118,20 +122,27 @@ impl RunView {
 pub struct FailureView {
     /// The id of the step that failed.
     pub step: String,
+    /// The number of the item that it ran for, if it is inside a `control.each`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<u32>,
+    #[serde(skip)]
+    pub numbers: ItemNumbers,
     pub error: String,
     /// Which round of `onFailure` steps runs for it, from 1. A resumed run can fail again.
     pub round: u32,
 }
 
 impl From<RunFailure> for FailureView {
-    fn from(RunFailure { step, error, round, .. }: RunFailure) -> Self {
-        Self { step, error, round }
+    fn from(RunFailure { step, item, error, round, .. }: RunFailure) -> Self {
+        Self { step, item: item.innermost(), numbers: item, error, round }
     }
 }
 
 fn failure_of(records: &[RunStep]) -> Option<FailureView> {
     RunStep::that_failed(records).map(|record| FailureView {
         step: record.step_id.clone(),
+        item: record.state.item.innermost(),
+        numbers: record.state.item.clone(),
         error: record.error.clone().unwrap_or_default(),
         round: record.state.failure.as_ref().map_or(1, |failure| failure.round),
     })
@@ -144,8 +155,8 @@ pub struct OutlineStep {
     pub kind: StepKind,
     /// The id of each fork it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(String, String)>,
-    /// The index of the repeat that it is inside.
-    pub repeat: Option<usize>,
+    /// The index of each loop that it is inside. Outermost first.
+    pub loops: Vec<usize>,
     pub approvers: Vec<Email>,
     pub on_timeout: Option<OnTimeout>,
     pub continues_on_error: bool,
@@ -158,11 +169,22 @@ pub struct OutlineStep {
 pub struct StepView {
     pub id: String,
     /// Its position among all the template's steps, in reading order. It rises by 100 each time that the run goes
-    /// back, to a repeat or to its `onFailure` steps, so no two of a run's records have the same.
+    /// back, to a repeat, a list or its `onFailure` steps, so no two of a run's records have the same.
     pub position: i32,
     /// On a step inside a repeat, its round, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round: Option<u32>,
+    /// On a step inside a `control.each`, the number of its item, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<u32>,
+    /// If that list is inside another, the number of the outer item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outer_item: Option<u32>,
+    #[serde(skip)]
+    pub numbers: ItemNumbers,
+    /// On a visit to a `control.each`, what people know the item by that it begins.
+    #[serde(skip)]
+    pub item_name: Option<String>,
     pub kind: StepKind,
     pub status: StepStatus,
     pub attempts: i32,
@@ -239,12 +261,17 @@ fn step_view(mut step: RunStep) -> StepView {
     let budget_wait = step.state.0.budget_wait.take();
     let so_far = step.state.reserved.and(step.state.metered).map(|metered| metered.step_cost);
     let retry = step.state.0.back_off.take().filter(|_| budget_wait.is_none()).map(RetryView::from);
+    let (numbers, item_name) = (std::mem::take(&mut step.state.0.item), step.state.0.item_name.take());
     let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, round, .. } =
         step.state.0;
     StepView {
         id: step.step_id,
         position: step.position,
         round,
+        item: numbers.innermost(),
+        outer_item: numbers.outer(),
+        numbers,
+        item_name,
         kind: step.kind,
         status: step.status,
         attempts: step.attempts,
@@ -307,7 +334,7 @@ fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
             id: placed.step.id.clone(),
             kind: placed.step.kind(),
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
-            repeat: placed.repeat.map(|repeat| repeat.index),
+            loops: placed.loops.iter().map(|around| around.index).collect(),
             approvers: approval.map(|approval| approval.approvers.clone()).unwrap_or_default(),
             on_timeout: approval.map(|approval| approval.on_timeout),
             continues_on_error: placed.step.continue_on_error,
@@ -326,20 +353,42 @@ pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunVie
     let steps = steps_of(tx, &run)?;
     let automation = tx.catalog.automations.get(&run.automation_id);
     let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
-    let wall_clock = budget.wall_clock(steps.as_ref().map(Steps::agent_use).unwrap_or_default());
+    let records = RunStep::of_run(tx.conn, &run.id)?;
     let lacks_body = crate::manage::retaking::lacks_body_to_run_again(tx, &run)?;
     let status_comment = StatusComment::of_run(tx.conn, &run.id)?.and_then(StatusCommentView::of);
     Ok(RunView {
         status_comment,
         outline: outline_of(steps.as_ref()),
         budget,
-        wall_clock,
+        workload: steps.as_ref().map(Steps::workload).unwrap_or_default(),
         lacks_body,
-        ..view(tx, run)?
+        ..view(tx, run, records)?
     })
 }
 
-pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
+pub(super) fn listed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunView> {
+    if let Some(records) = item_steps::all_if_few(tx.conn, &run.id, MAX_LISTED_STEPS)? {
+        return view(tx, run, records);
+    }
+    let records = current_records(tx, &run)?;
+    let mut left_out = item_steps::costs(tx.conn, &run.id)?;
+    left_out.retain(|(position, ..)| records.iter().all(|record| record.position != *position));
+    let view = view(tx, run, records)?;
+    Ok(RunView {
+        cost_usd: left_out.iter().map(|(_, cost, _)| *cost).chain(view.cost_usd).reduce(std::ops::Add::add),
+        cost_unknown: view.cost_unknown || left_out.iter().any(|(.., is_unknown)| *is_unknown),
+        ..view
+    })
+}
+
+fn current_records(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<RunStep>> {
+    Ok(match steps_of(tx, run)? {
+        Some(steps) => item_steps::current(tx.conn, &run.id, &steps)?.0,
+        None => RunStep::of_run(tx.conn, &run.id)?,
+    })
+}
+
+fn view(tx: &mut Transaction<'_>, mut run: Run, mut records: Vec<RunStep>) -> Result<RunView> {
     let catalog = tx.catalog;
     if let Some(automation) = catalog.automations.get(&run.automation_id) {
         let endpoints = automation.whens().iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));
@@ -349,7 +398,6 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
             HookSecrets::mask_inputs(&mut run.inputs.0, automation.mapped_fields(&hook.id));
         }
     }
-    let mut records = RunStep::of_run(tx.conn, &run.id)?;
     let is_metering = records.iter().any(|step| step.state.reserved.and(step.state.metered).is_some());
     if is_metering && !queue::is_worked_on(tx.conn, &run.id, tx.now)? {
         records.iter_mut().for_each(count_lost_calls);
@@ -409,7 +457,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         inputs: run.inputs.0,
         outline: Vec::new(),
         budget: RunBudget::USUAL,
-        wall_clock: Duration::ZERO,
+        workload: Workload::default(),
         usage: run.usage.0,
         created_at: run.created_at,
         started_at: run.started_at,

@@ -65,9 +65,9 @@ impl AutomationPage {
     fn run_budget(&self) -> String {
         let budget = self.item.definition.limits.run_budget;
         let parts = [
-            Some(span_in_words(self.item.wall_clock.as_secs())),
+            Some(span_in_words(budget.wall_clock(self.item.workload).as_secs())),
             Some(counted(budget.tool_calls, "tool call")),
-            Some(counted(budget.external_writes, "external write")),
+            Some(counted(budget.writes(self.item.workload), "external write")),
             Some(counted(budget.rows_touched, "row")),
             (!budget.document_writes).then(|| "no documents".to_owned()),
         ];

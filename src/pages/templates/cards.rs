@@ -73,6 +73,9 @@ impl StepCard {
     /// The end of the question that confirms its removal.
     fn loss(&self) -> &'static str {
         match &self.repeated {
+            Some(repeated) if !repeated.cards.is_empty() && self.kind == StepKind::Each => {
+                " and the steps inside it"
+            }
             Some(repeated) if !repeated.cards.is_empty() => " and the steps that it repeats",
             _ if self.paths.is_empty() => "",
             _ => " and the steps on its paths",
@@ -108,7 +111,7 @@ impl CardBuilder<'_> {
     pub fn cards(&self, list: &str, nodes: &[StepNode]) -> StepCardList {
         StepCardList {
             cards: nodes.iter().map(|node| self.card(node)).collect(),
-            kinds: step_tree::kinds_for(list),
+            kinds: step_tree::kinds_for(self.form, list),
             noun: if step_tree::holds_tools(list) { "tool" } else { "step" },
             has_focus: self.form.focus == list,
             error: self.form.take_error(list),
@@ -184,8 +187,7 @@ impl CardBuilder<'_> {
                 .any(|control| control.is_filled() || self.is_wanted(&control.name)),
             tools: (node.kind == StepKind::Ai).then(|| self.cards(&format!("{row}.tools"), &node.tools)),
             paths: node.paths.iter().map(|path| self.path(path)).collect(),
-            repeated: (node.kind == StepKind::Repeat)
-                .then(|| self.cards(&format!("{row}.steps"), &node.repeated)),
+            repeated: node.kind.is_loop().then(|| self.cards(&format!("{row}.steps"), &node.repeated)),
             paths_error: self.form.take_error(&paths),
             has_removed_path: self.form.focus == paths,
             destinations: node.destinations(self.form, self.all),

@@ -108,7 +108,7 @@ fn add_steps(
         });
         let mut facts = step_facts(step);
         facts.extend([("Paths".to_owned(), paths.collect()), ("On the path".to_owned(), path.to_owned())]);
-        facts.push(("In the repeat".to_owned(), repeat.to_owned()));
+        facts.push(("In the loop".to_owned(), repeat.to_owned()));
         facts.insert(0, ("Runs".to_owned(), when.to_owned()));
         items.push(VersionItem { noun: "step", name: step.id.clone(), facts });
         items.extend(step.tools.steps.iter().map(|tool| VersionItem {

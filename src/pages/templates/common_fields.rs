@@ -81,7 +81,7 @@ pub const CONTINUE_ON_ERROR: Field = Field::new("continueOnError", "Go on if it 
 pub fn matters(field: &Field, kind: StepKind) -> bool {
     match kind {
         StepKind::Paths | StepKind::Wait => ![RETRY, TIMEOUT, CONTINUE_ON_ERROR].contains(field),
-        StepKind::Note | StepKind::Repeat | StepKind::Approval | StepKind::AwaitMerge => {
+        StepKind::Note | StepKind::Repeat | StepKind::Each | StepKind::Approval | StepKind::AwaitMerge => {
             ![RETRY, TIMEOUT].contains(field)
         }
         _ => true,

@@ -134,7 +134,7 @@ impl TemplateForm {
                 }
             }
             ["add-step", list, kind] => {
-                let kinds = step_tree::kinds_for(list);
+                let kinds = step_tree::kinds_for(&self.form, list);
                 if let Some(kind) = kind.parse().ok().filter(|kind| kinds.contains(kind)) {
                     self.add_step(list, kind)?;
                 }

@@ -1,5 +1,5 @@
 //! The steps in the form, as a tree. A step is a row such as `steps.4`, and the lists inside it are named as in a
-//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`, and for a repeat `steps.4.steps`. The rows of
+//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`, and for a loop `steps.4.steps`. The rows of
 //! `onFailure` are named likewise.
 
 use super::common_fields::{ID, PATH, all_fields};
@@ -16,7 +16,7 @@ pub struct StepNode {
     pub kind: StepKind,
     pub tools: Vec<StepNode>,
     pub paths: Vec<PathNode>,
-    /// The steps of a repeat.
+    /// The steps of a repeat or a `control.each`.
     pub repeated: Vec<StepNode>,
 }
 
@@ -31,10 +31,11 @@ pub fn depth(name: &str) -> usize {
     name.matches(".paths.").count()
 }
 
-/// Whether a list is that of a repeat, or is inside one.
-fn is_in_repeat(list: &str) -> bool {
-    let parts = Vec::from_iter(list.split('.'));
-    parts.windows(3).any(|parts| parts[0] != "paths" && parts[2] == STEPS)
+/// The kind of each loop that a list belongs to or is inside. Outermost first.
+fn loops_around(form: &EditorForm, list: &str) -> Vec<StepKind> {
+    let rows = list.match_indices(".steps").map(|(end, _)| &list[..end]);
+    let kinds = rows.filter_map(|row| form.text(&format!("{row}.kind")).parse::<StepKind>().ok());
+    kinds.filter(|kind| kind.is_loop()).collect()
 }
 
 pub fn holds_tools(list: &str) -> bool {
@@ -42,24 +43,24 @@ pub fn holds_tools(list: &str) -> bool {
 }
 
 /// The kinds that may stand in a list.
-pub fn kinds_for(list: &str) -> Vec<StepKind> {
+pub fn kinds_for(form: &EditorForm, list: &str) -> Vec<StepKind> {
+    let loops = loops_around(form, list);
     let fits = |kind: &StepKind| match holds_tools(list) {
         true => kind.can_be_a_tool(),
-        false if is_in_repeat(list) && !kind.can_be_repeated() => false,
+        false if kind.misfit_in(&loops).is_some() => false,
         false => *kind != StepKind::Paths || depth(list) < MAX_DEPTH,
     };
     StepKind::ALL.iter().copied().filter(fits).collect()
 }
 
 pub fn nodes(form: &EditorForm, list: &str) -> Vec<StepNode> {
-    let kinds = kinds_for(list);
+    let kinds = kinds_for(form, list);
     let node = |row: String| {
         let kind = form.text(&format!("{row}.kind")).parse().ok().filter(|kind| kinds.contains(kind))?;
         let path = |row: String| PathNode { steps: nodes(form, &format!("{row}.steps")), row };
         let paths = if kind == StepKind::Paths { form.rows(&format!("{row}.paths")) } else { Vec::new() };
         let tools = if kind == StepKind::Ai { nodes(form, &format!("{row}.tools")) } else { Vec::new() };
-        let repeated =
-            if kind == StepKind::Repeat { nodes(form, &format!("{row}.steps")) } else { Vec::new() };
+        let repeated = if kind.is_loop() { nodes(form, &format!("{row}.steps")) } else { Vec::new() };
         Some(StepNode { paths: paths.into_iter().map(path).collect(), repeated, tools, kind, row })
     };
     form.rows(list).into_iter().filter_map(node).collect()
@@ -112,10 +113,16 @@ impl StepNode {
         usize::from(self.kind == StepKind::Paths) + inside.unwrap_or_default()
     }
 
+    /// Whether it, and every step inside it, may stand inside loops of these kinds.
+    fn fits_in(&self, loops: &[StepKind]) -> bool {
+        let inner = Vec::from_iter(loops.iter().copied().chain(self.kind.is_loop().then_some(self.kind)));
+        self.kind.misfit_in(loops).is_none() && self.lists().flatten().all(|node| node.fits_in(&inner))
+    }
+
     /// The other lists it can move to, each with its name in words.
     pub fn destinations(&self, form: &EditorForm, all: &[Self]) -> Vec<(String, String)> {
         let main = match is_within(&self.row, STEPS) {
-            true if is_in_repeat(&self.list()) => "Outside the repeat and every path",
+            true if !loops_around(form, &self.list()).is_empty() => "Outside every loop and path",
             true => "Outside every path",
             false => "Steps",
         };
@@ -124,18 +131,18 @@ impl StepNode {
             lists.extend(fork.paths.iter().map(|PathNode { row, .. }| {
                 (format!("{row}.steps"), format!("{} ({})", form.text(&format!("{row}.name")), fork.id(form)))
             }));
-            if fork.kind == StepKind::Repeat {
-                lists.push((format!("{}.steps", fork.row), format!("The repeat {}", fork.id(form))));
+            if fork.kind.is_loop() {
+                let what = if fork.kind == StepKind::Each { "Each item of" } else { "The repeat" };
+                lists.push((format!("{}.steps", fork.row), format!("{what} {}", fork.id(form))));
             }
         }
-        let can_be_repeated = flat(std::slice::from_ref(self)).iter().all(|node| node.kind.can_be_repeated());
         lists.push((ON_FAILURE.to_owned(), "If the run fails".to_owned()));
         let (current, height) = (self.list(), self.height());
         lists.retain(|(list, _)| {
             !self.is_tool()
                 && *list != current
                 && !is_within(list, &self.row)
-                && (can_be_repeated || !is_in_repeat(list))
+                && self.fits_in(&loops_around(form, list))
                 && depth(list) + height <= MAX_DEPTH
         });
         lists
@@ -179,7 +186,7 @@ pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value> {
         match node.kind {
             StepKind::Ai => step["tools"] = read(form, &node.tools)?,
             StepKind::Paths => step["paths"] = node.paths.iter().map(path).collect::<Result<_>>()?,
-            StepKind::Repeat => step["steps"] = read(form, &node.repeated)?,
+            StepKind::Repeat | StepKind::Each => step["steps"] = read(form, &node.repeated)?,
             _ => {}
         }
         Ok(step)

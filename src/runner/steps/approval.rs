@@ -3,9 +3,13 @@
 use super::prelude::*;
 use crate::domain::invalid::read;
 use crate::domain::steps::approval::{ApprovalStep, OnTimeout, Outputs};
-use crate::domain::steps::{Action, control_paths, control_repeat};
+use crate::domain::steps::item_scope::ItemScope;
+use crate::domain::steps::{Action, RenderedField, control_each, control_paths, control_repeat};
 use crate::domain::time::{Leap, span_in_words};
 use crate::store::ledger::runs::{HumanAnswer, StepPreview};
+
+/// How many steps that do not act a preview looks past. A long list can have thousands.
+const MAX_PASSED_STEPS: usize = 200;
 
 impl Executor for ApprovalStep {
     async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
@@ -43,10 +47,28 @@ impl Execution<'_> {
             json!(Outputs { by: Some("[approver]".into()), comment: Some("[comment]".into()) });
         let mut ahead = self.context.following(&self.record);
         ahead.reverse();
+        let (placed, mut passed) = (self.context.steps.placed(), 0);
         while let Some(step) = ahead.pop() {
+            let index = placed.iter().position(|one| one.step.id == step.id)?;
             let scope = Scope { steps: &outputs, ..*scope };
-            outputs[&step.id] = match &step.action {
-                _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => Value::Null,
+            let items = ItemScope::of(&placed, index, &scope);
+            let scope = items.as_ref().map_or(scope, |items| items.over(&scope));
+            let is_under_way = step.kind().is_loop() && scope.steps[&step.id]["repeating"] == true;
+            let condition = step.condition.as_ref().filter(|_| !is_under_way);
+            passed += 1;
+            let output = match &step.action {
+                _ if condition.is_some_and(|test| !test.evaluate(&scope).holds) => Value::Null,
+                Action::Each(each) if passed < MAX_PASSED_STEPS => {
+                    let next = match read::<control_each::Outputs>(&scope.steps[&step.id]) {
+                        Ok(last) if is_under_way => last.next(),
+                        _ => control_each::Outputs::before(each.list(&scope).ok()?.len()).next(),
+                    };
+                    if next.repeating {
+                        ahead.push(step);
+                        ahead.extend(each.steps.iter().rev());
+                    }
+                    json!(next)
+                }
                 Action::Paths(fork) => {
                     let path = fork.choose(&scope);
                     ahead.extend(path.iter().flat_map(|path| path.steps.iter().rev()));
@@ -67,13 +89,21 @@ impl Execution<'_> {
                 }
                 Action::Wait(_) => Value::Null,
                 _ => {
-                    return Some(StepPreview {
-                        id: step.id.clone(),
-                        kind: step.kind(),
-                        input: step.rendered_fields(&scope),
+                    let of_lists = placed[index].lists().map(|list| {
+                        let at = &scope.steps[list.id];
+                        let text = format!("Item {} of {} in {}", at["number"], at["count"], list.id);
+                        RenderedField { label: "For".to_owned(), text }
                     });
+                    let input = of_lists.chain(step.rendered_fields(&scope)).collect();
+                    return Some(StepPreview { id: step.id.clone(), kind: step.kind(), input });
                 }
             };
+            if matches!(step.action, Action::Each(_)) {
+                for one in placed.iter().filter(|one| one.is_in(index)) {
+                    outputs[&one.step.id] = Value::Null;
+                }
+            }
+            outputs[&step.id] = output;
         }
         None
     }

@@ -104,7 +104,7 @@ impl Execution<'_> {
         let steps = self.context.steps.placed();
         let done =
             steps.iter().take(self.record.index()).rev().filter(|one| !scope.steps[&one.step.id].is_null());
-        let mut is_touched = self.record.state.round > Some(1);
+        let mut is_touched = self.record.state.round > Some(1) || self.has_worked_for_items(scope);
         for step in done.map(|one| one.step) {
             if let Action::Checkout(checkout) = &step.action {
                 let target = read(&scope.steps[&step.id]).ok()?;
@@ -113,6 +113,14 @@ impl Execution<'_> {
             is_touched |= step.kind().is_heavy();
         }
         None
+    }
+
+    /// Whether a command or a model may have run for an item that is over, whose outputs no step can read.
+    fn has_worked_for_items(&self, scope: &Scope<'_>) -> bool {
+        let has_finished_one = |list: &Value| list["count"].as_u64() > Some(0) && list["number"] != 1;
+        let placed = self.context.steps.placed();
+        let mut heavy = placed.iter().filter(|one| one.step.kind().is_heavy());
+        heavy.any(|one| one.lists().any(|list| has_finished_one(&scope.steps[list.id])))
     }
 
     /// Replaces the run's files, and its change, with one commit.
@@ -129,7 +137,9 @@ impl Execution<'_> {
         let is_lost =
             self.run.files == Some(RunFiles::Kept) && !self.app_state.run_directory(&self.run.id).exists();
         let mut earlier = self.context.steps.placed().into_iter().take(self.record.index());
-        if is_lost && earlier.any(|one| one.step.kind().is_heavy() && !scope.steps[&one.step.id].is_null()) {
+        let has_worked =
+            earlier.any(|one| one.step.kind().is_heavy() && !scope.steps[&one.step.id].is_null());
+        if is_lost && (has_worked || self.has_worked_for_items(scope)) {
             let error = "the files that the run had when it failed are not on this server; replicas need one data directory for them";
             return Err(error.to_owned().into());
         }

@@ -14,6 +14,7 @@ pub(crate) mod heard;
 pub(crate) mod history;
 pub mod holds;
 mod index_ranges;
+pub(crate) mod item_steps;
 pub(crate) mod lineages;
 pub(crate) mod logs;
 pub(crate) mod memory;

@@ -11,6 +11,7 @@ use crate::domain::callback::Callback;
 use crate::domain::commands::MeteredSpend;
 use crate::domain::failure::RunFailure;
 use crate::domain::guards::funding::BudgetWait;
+use crate::domain::items::ItemNumbers;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::RunFiles;
@@ -152,6 +153,12 @@ pub struct StepState {
     /// What such a step had cost when the run was last resumed, which does not count against its later rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_at_resume: Option<Usd>,
+    /// On a step inside a `control.each`, the item that it runs for.
+    #[serde(skip_serializing_if = "ItemNumbers::is_empty")]
+    pub item: ItemNumbers,
+    /// On a visit to a `control.each`, what people know the item by that it begins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_name: Option<String>,
     /// On a command that `verifies`, what it found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,

@@ -43,11 +43,11 @@ const FIELDS: [Field; 15] = [
     Field::new("debounceSeconds", "Seconds of quiet to wait for", Count)
         .help("Of a burst of events for one branch or scope, only the last runs. 0 starts each at once."),
     Field::new("runBudget.wallClockMinutes", "Minutes of work", Count).help(
-        "Waiting is free. Left empty: 10, or 60 with the coding agent, or 180 if that runs in a repeat.",
+        "Waiting is free. Left empty: 10, or 60 with a list or the coding agent, or 180 if that runs in a loop.",
     ),
     Field::new("runBudget.toolCalls", "Tool calls", Count).help("Made by its AI steps."),
     Field::new("runBudget.externalWrites", "External writes", Count)
-        .help("Messages, mail and requests that change something."),
+        .help("Messages, mail and requests that change something. Left empty: 10, or 250 with a list."),
     Field::new("runBudget.rowsTouched", "Rows touched", Count).help("As its steps declare them."),
     Field::new("runBudget.documentWrites", "May write documents", Checkbox)
         .help("While off, a step that declares a document write fails."),
@@ -80,7 +80,7 @@ pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraf
     draft.run_budget = Some(RunBudget {
         wall_clock_minutes: form.whole_number("runBudget.wallClockMinutes")?,
         tool_calls: form.whole_number("runBudget.toolCalls")?.unwrap_or(usual.tool_calls),
-        external_writes: form.whole_number("runBudget.externalWrites")?.unwrap_or(usual.external_writes),
+        external_writes: form.whole_number("runBudget.externalWrites")?,
         rows_touched: form.whole_number("runBudget.rowsTouched")?.unwrap_or(usual.rows_touched),
         document_writes: form.checked("runBudget.documentWrites"),
     });

@@ -1,6 +1,7 @@
 //! One run as it happens, and what a person can do to it.
 
 pub mod change;
+mod items;
 pub mod log;
 pub mod network;
 mod overview;
@@ -51,7 +52,7 @@ struct RunPage {
 struct RunPageUpdate<'a> {
     view: &'a RunPage,
     parts: Vec<&'a LivePart>,
-    /// Whether the list of steps is replaced as a whole, because a repeat has added a round to it.
+    /// Whether the list of steps is replaced as a whole, because a loop has added a round or an item to it.
     redraws_steps: bool,
 }
 
@@ -141,9 +142,21 @@ impl RunPage {
     }
 }
 
+/// The steps of one item that is over, for the fold that was opened.
+async fn show_item(req: &PageRequest, position: usize) -> Reply {
+    let run = runs::get(&req.caller, req.id()?).await?;
+    let timeline = timeline::render_item(&run, position)?.ok_or_else(|| Problem::not_found("item"))?;
+    let run_log = RunLog::read(&req.caller, &run.id, 0).await?;
+    let transcript = RunTranscript::read(&req.caller, &run, 0).await?;
+    page(RunSteps { run: &run, run_log: &run_log, transcript: &transcript, timeline: &timeline })
+}
+
 pub async fn show(req: PageRequest) -> Reply {
     if !req.is_partial() {
         return page(RunPage::load(&req, Form::default()).await?);
+    }
+    if let Some(position) = req.form.whole_number("item")? {
+        return show_item(&req, position).await;
     }
     let (after, turns) = (req.form.whole_number("after")?, req.form.whole_number("turns")?);
     let view = RunPage::load_since(&req, Form::default(), after.unwrap_or(0), turns.unwrap_or(0)).await?;

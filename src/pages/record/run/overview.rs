@@ -81,7 +81,7 @@ impl RunOverview<'_> {
     fn again_warning(&self) -> String {
         let finished =
             self.run.steps.iter().filter(|step| step.status == StepStatus::Success && step.failure.is_none());
-        // A step of a repeat is named once, however many rounds it had.
+        // A step of a loop is named once, however often it ran.
         let mut named = HashSet::new();
         let names: Vec<String> =
             finished.filter(|step| named.insert(&step.id)).map(|step| format!("“{}”", step.id)).collect();
@@ -120,7 +120,8 @@ impl RunOverview<'_> {
             most: most.to_string(),
             share: f64::from(used) / f64::from(most.max(1)),
         };
-        let (spent, allowed) = (Duration::from_millis(usage.wall_clock_millis), self.run.wall_clock);
+        let (spent, allowed) =
+            (Duration::from_millis(usage.wall_clock_millis), budget.wall_clock(self.run.workload));
         let time = BudgetGauge {
             label: "Time in finished steps",
             used: if spent.is_zero() { "0".to_owned() } else { display::duration(spent) },
@@ -130,7 +131,7 @@ impl RunOverview<'_> {
         [
             time,
             count("Tool calls", usage.tool_calls, budget.tool_calls),
-            count("External writes", usage.external_writes, budget.external_writes),
+            count("External writes", usage.external_writes, budget.writes(self.run.workload)),
             count("Rows touched", usage.rows_touched, budget.rows_touched),
         ]
     }

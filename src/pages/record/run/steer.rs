@@ -9,6 +9,7 @@ async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView)> {
     let remark = AnswerRequest {
         step_id: Some(req.form.required("stepId")?),
         round: req.form.whole_number("round")?,
+        position: req.form.whole_number("position")?,
         comment: req.form.optional("comment")?,
     };
     Ok((answer, runs::answer(&req.caller, req.id()?, answer, remark).await?))

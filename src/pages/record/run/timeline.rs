@@ -1,5 +1,6 @@
-//! Every step of a run's template in reading order, inside its paths and rounds, with what became of it.
+//! Every step of a run's template in reading order, inside its paths, rounds and items, with what became of it.
 
+use super::items::{FinishedItems, ItemHeading, ItemRecords};
 use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
 use crate::domain::steps::route::end_of_pass;
@@ -17,6 +18,8 @@ pub enum TimelineItem {
     Open(LivePart),
     Close,
     Step(Box<TimelineStep>),
+    /// The items of a list that are over, folded.
+    Finished(LivePart),
 }
 
 pub struct TimelineStep {
@@ -33,7 +36,7 @@ pub struct TimelineStep {
 impl TimelineItem {
     pub fn parts(&self) -> Vec<&LivePart> {
         match self {
-            Self::Open(heading) => vec![heading],
+            Self::Open(part) | Self::Finished(part) => vec![part],
             Self::Close => Vec::new(),
             Self::Step(entry) => vec![&entry.title, &entry.input, &entry.result],
         }
@@ -109,13 +112,16 @@ fn has_failed_check(step: &StepView) -> bool {
     step.kind == StepKind::Command && step.output.as_ref().is_some_and(|output| output["passed"] == false)
 }
 
-/// Whether the step is a repeat that has begun a round and has not ended.
-fn is_repeating(step: &StepView) -> bool {
-    step.kind == StepKind::Repeat && step.output.as_ref().is_some_and(|output| output["repeating"] == true)
+/// Whether the step is a loop that has begun a round or an item, and has not ended.
+pub(super) fn is_repeating(step: &StepView) -> bool {
+    step.kind.is_loop() && step.output.as_ref().is_some_and(|output| output["repeating"] == true)
 }
 
 fn tone(step: &StepView) -> &'static str {
+    let has_failed_items =
+        step.output.as_ref().is_some_and(|output| output["failedItems"].as_u64() > Some(0));
     match step.status {
+        StepStatus::Success if has_failed_items => "warn",
         StepStatus::Success if has_failed_check(step) => "warn",
         StepStatus::Success if is_repeating(step) => "muted",
         status => status.tone(),
@@ -138,7 +144,7 @@ fn icon(step: &StepView) -> &'static str {
 
 fn span(step: &StepView) -> Option<String> {
     let is_instant = step.status == StepStatus::Skipped
-        || matches!(step.kind, StepKind::Note | StepKind::Paths | StepKind::Repeat);
+        || matches!(step.kind, StepKind::Note | StepKind::Paths | StepKind::Repeat | StepKind::Each);
     step.finished_at.filter(|_| !is_instant).map(|end| display::duration(end.since(step.started_at)))
 }
 
@@ -184,7 +190,7 @@ fn calls(step: &StepView) -> String {
 }
 
 pub fn render(run: &RunView) -> Result<Vec<TimelineItem>> {
-    let mut timeline = Timeline { outline: &run.outline, items: Vec::new(), last: None };
+    let mut timeline = Timeline::of(run);
     timeline.add_list(run, None)?;
     if run.outline.iter().any(|outlined| outlined.is_on_failure) {
         let of_main =
@@ -202,15 +208,26 @@ pub fn render(run: &RunView) -> Result<Vec<TimelineItem>> {
     Ok(timeline.items)
 }
 
+/// The steps of the item that the record at this position began, or `None` if it began none.
+pub fn render_item(run: &RunView, position: usize) -> Result<Option<Vec<TimelineItem>>> {
+    let (index, records) = (step_index(position), Vec::from_iter(&run.steps));
+    let items = ItemRecords::all(&run.outline, index, &records);
+    let Some(item) = items.into_iter().find(|item| item.position() == position) else { return Ok(None) };
+    let mut timeline = Timeline::of(run);
+    timeline.add_item(index, Some(item), NEVER_RAN, format!(".at{position}"))?;
+    Ok(Some(timeline.items))
+}
+
 /// The timeline while it is being made.
 struct Timeline<'a> {
+    run: &'a RunId,
     outline: &'a [OutlineStep],
     items: Vec<TimelineItem>,
     /// The position of the latest step. From it follows that of a step which has no record yet.
     last: Option<usize>,
 }
 
-/// Steps that are drawn together: one of a template's lists, or one round of a repeat.
+/// Steps that are drawn together: one of a template's lists, or one round or item of a loop.
 struct Stretch<'a> {
     indexes: Vec<usize>,
     records: Vec<&'a StepView>,
@@ -222,8 +239,13 @@ struct Stretch<'a> {
 }
 
 const NOT_BEGUN: (&str, &str) = ("clock", "Not begun");
+const NEVER_RAN: (&str, &str) = ("minus", "Never ran");
 
-impl Timeline<'_> {
+impl<'a> Timeline<'a> {
+    fn of(run: &'a RunView) -> Self {
+        Self { run: &run.id, outline: &run.outline, items: Vec::new(), last: None }
+    }
+
     /// The steps of one round of `onFailure`, or without a round the steps that the run begins with.
     fn add_list(&mut self, run: &RunView, round: Option<&Round<'_>>) -> Result<()> {
         let number = round.map(|round| round.number);
@@ -233,11 +255,11 @@ impl Timeline<'_> {
             Some(Round { failure: None, .. }) => ("minus", "Not needed"),
             Some(Round { is_open: true, .. }) => NOT_BEGUN,
             None if run.status.is_open() && run.failure.is_none() => NOT_BEGUN,
-            _ => ("minus", "Never ran"),
+            _ => NEVER_RAN,
         };
         let past = round.filter(|round| round.is_past);
         self.add(&Stretch {
-            indexes: self.indexes(|step| step.is_on_failure == round.is_some() && step.repeat.is_none()),
+            indexes: self.indexes(|step| step.is_on_failure == round.is_some() && step.loops.is_empty()),
             records: run.steps.iter().filter(is_listed).collect(),
             depth: 0,
             absence,
@@ -254,7 +276,7 @@ impl Timeline<'_> {
         for &index in &stretch.indexes {
             let outlined = &outline[index];
             let is_own = |step: &&StepView| step_index(step.position as usize) == index;
-            // Only a repeat has more than one record here.
+            // Only a loop has more than one record here.
             let records = Vec::from_iter(stretch.records.iter().copied().filter(is_own));
             let first = records.first().map(|step| step.position as usize);
             let position = first.unwrap_or_else(|| step_position(index, self.last));
@@ -283,6 +305,8 @@ impl Timeline<'_> {
             })));
             if outlined.kind == StepKind::Repeat {
                 self.add_rounds(index, stretch, &records, absence)?;
+            } else if outlined.kind == StepKind::Each {
+                self.add_items(index, stretch, &records, absence)?;
             }
         }
         self.items.extend(open.iter().map(|_| TimelineItem::Close));
@@ -299,14 +323,17 @@ impl Timeline<'_> {
     ) -> Result<()> {
         let beginnings = Vec::from_iter(visits.iter().filter(|visit| is_repeating(visit)));
         let is_over = visits.last().is_some_and(|visit| visit.status.has_ended() && !is_repeating(visit));
-        let absence = if is_over { ("minus", "Never ran") } else { absence };
-        let (indexes, count) = (self.indexes(|step| step.repeat == Some(index)), beginnings.len().max(1));
+        let absence = if is_over { NEVER_RAN } else { absence };
+        let (indexes, count) =
+            (self.indexes(|step| step.loops.last() == Some(&index)), beginnings.len().max(1));
         for number in 1..=count {
             self.last = beginnings.get(number - 1).map(|visit| visit.position as usize).or(self.last);
             let (id, round) = (format!("round-{}", self.last.unwrap_or_default()), number as u32);
             self.items.push(TimelineItem::Open(LivePart::render(id, RepeatHeading { round })?));
+            let outline = self.outline;
             let is_of_round = |step: &&StepView| {
-                step.round == Some(round) && indexes.contains(&step_index(step.position as usize))
+                step.round == Some(round)
+                    && outline[step_index(step.position as usize)].loops.contains(&index)
             };
             let earlier = if number < count { format!(".round{number}") } else { String::new() };
             self.add(&Stretch {
@@ -318,12 +345,61 @@ impl Timeline<'_> {
             })?;
             self.items.push(TimelineItem::Close);
         }
-        // The run comes back to the repeat before it goes on, which moves the positions of all later steps.
+        self.leave_loop(index, visits, absence);
+        Ok(())
+    }
+
+    /// The items that the `control.each` at `index` has begun. Only the one that the run is at, or stopped at, is open.
+    fn add_items(
+        &mut self,
+        index: usize,
+        around: &Stretch<'_>,
+        visits: &[&StepView],
+        absence: (&'static str, &'static str),
+    ) -> Result<()> {
+        let mut items = ItemRecords::all(self.outline, index, &around.records);
+        let is_over = visits.last().is_some_and(|visit| visit.status.has_ended() && !is_repeating(visit));
+        let absence = if is_over { NEVER_RAN } else { absence };
+        let open = if is_over && items.len() > 1 { None } else { items.pop() };
+        let first = self.last.unwrap_or_default();
+        if !items.is_empty() {
+            let finished = FinishedItems::of(self.run, &items);
+            self.items.push(TimelineItem::Finished(LivePart::render(format!("items-{first}"), finished)?));
+        }
+        if open.is_some() || items.is_empty() {
+            let id = format!("item-{}", open.as_ref().map_or(first, ItemRecords::position));
+            self.items.push(TimelineItem::Open(LivePart::render(id, ItemHeading { item: open.as_ref() })?));
+            self.add_item(index, open, absence, around.anchor_end.clone())?;
+            self.items.push(TimelineItem::Close);
+        }
+        self.leave_loop(index, visits, absence);
+        Ok(())
+    }
+
+    /// The steps of the list at `index`, with what became of them for one item.
+    fn add_item(
+        &mut self,
+        index: usize,
+        item: Option<ItemRecords<'_>>,
+        absence: (&'static str, &'static str),
+        anchor_end: String,
+    ) -> Result<()> {
+        self.last = item.as_ref().map(ItemRecords::position).or(self.last);
+        self.add(&Stretch {
+            indexes: self.indexes(|step| step.loops.last() == Some(&index)),
+            records: item.map(|item| item.steps).unwrap_or_default(),
+            depth: self.outline[index].inside.len(),
+            absence,
+            anchor_end,
+        })
+    }
+
+    /// The run comes back to a loop before it goes on, which moves the positions of all later steps.
+    fn leave_loop(&mut self, index: usize, visits: &[&StepView], absence: (&str, &str)) {
         self.last = match visits.last() {
             _ if absence == NOT_BEGUN => Some(step_position(index, self.last)),
             Some(visit) => self.last.max(Some(visit.position as usize)),
             None => self.last,
         };
-        Ok(())
     }
 }

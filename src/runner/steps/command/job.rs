@@ -8,6 +8,7 @@ use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::failure::FAILURE_ROOT;
+use crate::domain::placeholder::ITEM_ROOT;
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::CommandStep;
 use crate::runner::steps::prelude::*;
@@ -24,6 +25,8 @@ struct CommandInput<'a> {
     steps: &'a Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item: Option<&'a Value>,
     max_cost_usd: Option<Usd>,
     payload: &'a Value,
 }
@@ -106,6 +109,7 @@ impl Execution<'_> {
             args: &scope.runtime["args"],
             steps: scope.steps,
             failure: scope.runtime.get(FAILURE_ROOT),
+            item: scope.runtime.get(ITEM_ROOT),
             max_cost_usd: max_cost,
             payload: scope.payload,
         };
