@@ -142,6 +142,7 @@ impl Badge for AlertKind {
             Self::Refused => ("bad", "Calls refused"),
             Self::Retired => ("bad", "App retired"),
             Self::Backlog => ("warn", "Events waiting"),
+            Self::ReplyLost => ("warn", "Reply not sent"),
         }
     }
 }

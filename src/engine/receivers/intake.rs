@@ -424,7 +424,7 @@ async fn take(
     let Some(awaited) = awaited else { return usual };
     // A caller that waits holds none of the memory for bodies.
     drop((call, payload));
-    responding::answer(engine, &endpoint.id, awaited, usual).await
+    responding::answer(engine, endpoint, awaited, usual).await
 }
 
 /// The error has no cause if no endpoint is at the address.

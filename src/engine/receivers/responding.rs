@@ -15,7 +15,7 @@ use crate::domain::sources::SourceKind;
 use crate::engine::callers::{self, AwaitedResponse, ExpectedCaller};
 use crate::engine::plan::Plan;
 use crate::engine::prelude::*;
-use crate::store::models::EndpointKind;
+use crate::store::models::{Endpoint, EndpointKind};
 
 /// How a run can reach the sender of a call.
 pub(super) enum ReturnPath {
@@ -108,15 +108,24 @@ pub(super) fn acknowledge_command(
     }
 }
 
+/// The Content-Type that an imported hook gives all of its answers. It labels a command's output without encoding it.
+fn type_of_hook(endpoint: &Endpoint) -> Option<&str> {
+    let headers = &endpoint.spec.as_deref()?.hook.as_deref()?.headers;
+    let (_, content_type) = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"))?;
+    response::check_content_type(content_type).ok().map(|()| content_type.as_str())
+}
+
 /// Waits for the run's response. The headers of the usual answer, such as an imported hook's own, are kept.
 pub(super) async fn answer(
     engine: &Engine,
-    endpoint: &EndpointId,
+    endpoint: &Endpoint,
     awaited: AwaitedResponse,
     usual: Result<HttpResponse>,
 ) -> Result<HttpResponse> {
     let is_resend = awaited.is_resend();
-    let Some(Response { head, body }) = engine.callers.wait(endpoint, awaited).await else { return usual };
+    let Some(Response { head, body }) = engine.callers.wait(&endpoint.id, awaited).await else {
+        return usual;
+    };
     let mut answer = HttpResponse::build(StatusCode::from_u16(head.status).unwrap_or_default());
     for (name, value) in
         usual.iter().flat_map(HttpResponse::headers).filter(|(name, _)| **name != CONTENT_TYPE)
@@ -125,6 +134,9 @@ pub(super) async fn answer(
     }
     for header in head.headers {
         answer.insert_header(header);
+    }
+    if let Some(content_type) = type_of_hook(endpoint) {
+        answer.insert_header((CONTENT_TYPE, content_type));
     }
     if is_resend {
         answer.insert_header(("Idempotent-Replayed", "true"));
