@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use super::response::PatchFile;
-use crate::manage::{alerts, holds, pauses, runs, spend};
+use crate::manage::{alerts, batches, holds, pauses, runs, spend};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Discarded")]
@@ -17,6 +17,7 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/runs/{id}/log" "Read a run's log" => ok(runs::log("id", query))),
         operation!(get "/api/v1/runs/{id}/hosts" "List the hosts that a run's commands asked for"
             => all(runs::hosts("id"))),
+        operation!(get "/api/v1/runs/{id}/batch" "List the events of a run's batch" => all(runs::batch("id"))),
         operation!(get "/api/v1/runs/{id}/transcript" "Read what a run's agents did"
             => ok(runs::transcript("id", query, window))),
         operation!(get "/api/v1/runs/{id}/change" "Get a run's unpublished change" => ok(runs::change("id"))),
@@ -37,6 +38,8 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/holds" "List held decisions" => ok(holds::list(query, window))),
         operation!(post "/api/v1/decisions/{id}/discard" "Discard a held decision"
             => ok(holds::discard("id"))),
+        operation!(post "/api/v1/decisions/{id}/start-batch" "Start a held decision's batch now"
+            => ok(batches::start("id"))),
         post(
             "/api/v1/automations/{id}/discard-held",
             "Discard all held decisions",

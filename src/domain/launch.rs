@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::batch;
 use super::condition::Condition;
 use super::git::{WORK_BRANCH_PREFIX, is_branch};
 use super::ids::ConnectionId;
 use super::inputs::{self, ALWAYS_FILLED, DeferredInputs, Inputs};
 use super::invalid::Invalid;
-use super::placeholder::{Escaping, Path, Scope, Text, UNTRUSTED_BANNER};
+use super::placeholder::{BATCH_ROOT, Escaping, Path, Scope, Text, UNTRUSTED_BANNER};
 use super::problem::{Code, Result};
 use super::request_head;
 use super::schema::InputSchema;
@@ -207,6 +208,9 @@ impl LaunchSpec<'_> {
             let hint = match request_head::is_root(&path.root) {
                 true => "only calls to event endpoints, triggers, hooks and template webhooks have that"
                     .to_owned(),
+                false if path.root == BATCH_ROOT => format!(
+                    "only steps can read batch, as in batch.*.payload, and each of its events has {keys}, payload and receivedAt"
+                ),
                 false => format!("there are {keys} and payload"),
             };
             let message = format!("{reader} reads {{{{{path}}}}}, which no when fills; {hint}");
@@ -219,7 +223,8 @@ impl LaunchSpec<'_> {
         if let Some(path) = condition.map(Condition::paths).unwrap_or_default().iter().find(early) {
             return refuse(Code::InvalidFilters, "condition", "the condition", path);
         }
-        match self.steps.paths().iter().filter(|path| !path.is_run_only()).find(unfilled) {
+        let is_unfilled = |path: &&Path| batch::within_event(path).is_some_and(|read| unfilled(&&read));
+        match self.steps.paths().iter().filter(|path| !path.is_run_only()).find(is_unfilled) {
             Some(path) => refuse(Code::InvalidTemplate, "templateId", "the template", path),
             None => Ok(()),
         }

@@ -12,6 +12,8 @@ use super::time::span_in_words;
 
 pub const MAX_COOLDOWN_MINUTES: u32 = 7 * 24 * 60;
 const MAX_DEBOUNCE_SECONDS: u32 = 60 * 60;
+const MAX_BATCH_SECONDS: u32 = 24 * 60 * 60;
+pub const MAX_BATCH_EVENTS: u32 = 1000;
 const MAX_FAILURES: u32 = 1000;
 const MAX_SILENCE_MINUTES: u32 = 7 * 24 * 60;
 
@@ -34,6 +36,20 @@ string_enum! {
     }
 }
 
+string_enum! {
+    /// Which events share a batch.
+    #[derive(Default)]
+    BatchBy {
+        #[default]
+        Scope = "scope",
+        Automation = "automation",
+    }
+}
+
+const fn max_batch_events() -> u32 {
+    MAX_BATCH_EVENTS
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
@@ -46,6 +62,14 @@ pub struct Limits {
     #[serde(default)]
     pub refuse_at_quota: bool,
     pub debounce_seconds: u32,
+    /// Events are gathered for this long from the first, and share one run. 0 gathers nothing.
+    #[serde(default)]
+    pub batch_seconds: u32,
+    #[serde(default)]
+    pub batch_by: BatchBy,
+    /// A batch of this many events goes at once.
+    #[serde(default = "max_batch_events")]
+    pub batch_max_events: u32,
     /// How many runs in a row may fail or time out before the automation is switched off.
     pub disable_after_failures: Option<u32>,
     pub monthly_budget_usd: Option<Usd>,
@@ -65,6 +89,9 @@ impl Limits {
         when_limited: WhenLimited::Drop,
         refuse_at_quota: false,
         debounce_seconds: 0,
+        batch_seconds: 0,
+        batch_by: BatchBy::Scope,
+        batch_max_events: MAX_BATCH_EVENTS,
         disable_after_failures: None,
         monthly_budget_usd: None,
         run_budget: RunBudget::USUAL,
@@ -87,6 +114,10 @@ impl Limits {
         Duration::from_secs(self.debounce_seconds.into())
     }
 
+    pub fn gathers(self) -> bool {
+        self.batch_seconds > 0
+    }
+
     pub fn cooldown(self) -> Duration {
         Duration::from_mins(self.cooldown_minutes.into())
     }
@@ -96,12 +127,19 @@ impl Limits {
         for (field, value, least, most) in [
             ("cooldownMinutes", Some(self.cooldown_minutes), 0, MAX_COOLDOWN_MINUTES),
             ("debounceSeconds", Some(self.debounce_seconds), 0, MAX_DEBOUNCE_SECONDS),
+            ("batchSeconds", Some(self.batch_seconds), 0, MAX_BATCH_SECONDS),
+            ("batchMaxEvents", Some(self.batch_max_events), 1, MAX_BATCH_EVENTS),
             ("disableAfterFailures", self.disable_after_failures, 1, MAX_FAILURES),
             ("expectEveryMinutes", self.expect_every_minutes, 1, MAX_SILENCE_MINUTES),
         ] {
             if value.is_some_and(|value| !(least..=most).contains(&value)) {
                 return Err(Invalid::new(field, format!("must be between {least} and {most}")));
             }
+        }
+        if self.gathers() && self.debounce_seconds > 0 {
+            let message =
+                "must be 0 while batchSeconds is set, since it drops all but the last event of a burst";
+            return Err(Invalid::new("debounceSeconds", message));
         }
         self.run_budget.check().map_err(|invalid| invalid.within("runBudget"))?;
         match ceiling {
@@ -130,6 +168,7 @@ impl Limits {
         let cooldown = (self.cooldown_minutes > 0).then(|| format!("{} apart", self.cooldown_in_words()));
         let alone = self.one_at_a_time.then(|| "one at a time".to_owned());
         let waiting = match self.when_limited {
+            _ if self.gathers() => Some(self.batches_in_words()),
             WhenLimited::Drop => None,
             WhenLimited::Queue => Some("each in turn".to_owned()),
             WhenLimited::Latest => Some("newest wins".to_owned()),
@@ -142,6 +181,12 @@ impl Limits {
             .flatten()
             .collect::<Vec<_>>()
             .join(", ")
+    }
+
+    /// "in batches of 1 day for each scope".
+    fn batches_in_words(self) -> String {
+        let each = if self.batch_by == BatchBy::Scope { " for each scope" } else { "" };
+        format!("in batches of {}{each}", span_in_words(self.batch_seconds.into()))
     }
 
     pub fn cooldown_in_words(self) -> String {

@@ -4,6 +4,7 @@ pub mod account;
 pub(crate) mod admission;
 pub(crate) mod agents;
 pub(crate) mod audit;
+pub(crate) mod batch;
 pub mod built_in;
 pub(crate) mod bulk;
 pub(crate) mod callback;

@@ -7,6 +7,10 @@ string_enum! {
         Started = "STARTED",
         /// Every guard passed, for an automation that only observes.
         WouldStart = "WOULD_START",
+        /// The run that an earlier event of its batch started does its work too.
+        Batched = "BATCHED",
+        /// The same, for an automation that only observes.
+        WouldBatch = "WOULD_BATCH",
         Precondition = "SUPPRESSED_PRECONDITION",
         Budget = "SUPPRESSED_BUDGET",
         OwnOutput = "SUPPRESSED_OWN_OUTPUT",
@@ -27,14 +31,24 @@ string_enum! {
 }
 
 impl Outcome {
-    /// Whether no guard stood in the way.
+    /// Whether it started a run, or would have if the automation were live.
     pub fn passed(self) -> bool {
         matches!(self, Self::Started | Self::WouldStart)
     }
 
+    /// Whether it went with the event that started its batch's run, or would have started it.
+    pub fn is_batched(self) -> bool {
+        matches!(self, Self::Batched | Self::WouldBatch)
+    }
+
+    /// Whether a run has taken the event, alone or in a batch.
+    pub fn has_run(self) -> bool {
+        matches!(self, Self::Started | Self::Batched)
+    }
+
     /// A decision with one of these outcomes cannot be taken again.
     pub fn is_started_or_held(self) -> bool {
-        matches!(self, Self::Started | Self::Held)
+        self.has_run() || self == Self::Held
     }
 
     /// These say nothing about the occurrence itself, so its redelivery is decided afresh.

@@ -18,8 +18,8 @@ use crate::store::ledger::holds::{self, Hold};
 
 /// A shorter wait is nobody's concern.
 const LONG_WAIT: Duration = Duration::from_mins(5);
-/// Under `latest` nothing piles up, and waiting out one cooldown or one run is the usual course.
-const LONG_WAIT_FOR_LATEST: Duration = HOUR;
+/// Under `latest` or in a batch no runs pile up, and waiting out one cooldown or one run is the usual course.
+const LONG_WAIT_FOR_ONE_RUN: Duration = HOUR;
 /// How many of an automation's lines are looked at, oldest first.
 const LINES_READ: i64 = 50;
 
@@ -49,11 +49,13 @@ fn recount(stored: &Alert, wanted: NewAlert, count: i64) -> Option<AlertChange> 
 /// Whether the first of a line has waited long, or it or the last of its line is certain to.
 fn waits_long(conn: &mut Conn, automation: &Automation, head: &Hold, now: Timestamp) -> QueryResult<bool> {
     let limits = automation.limits.0;
-    let longest = if limits.when_limited == WhenLimited::Latest { LONG_WAIT_FOR_LATEST } else { LONG_WAIT };
+    let piles_up = limits.when_limited != WhenLimited::Latest && !head.is_gathered();
+    let longest = if piles_up { LONG_WAIT } else { LONG_WAIT_FOR_ONE_RUN };
     let mut until = if head.waits_for.is_none() { head.due_at.max(now) } else { now };
-    if limits.when_limited == WhenLimited::Queue && limits.cooldown_minutes > 0 {
+    if (limits.when_limited == WhenLimited::Queue || head.is_gathered()) && limits.cooldown_minutes > 0 {
         let followers = u32::try_from(holds::extent(conn, &head.line)?.0 - 1).unwrap_or(0);
-        until = until + limits.cooldown().saturating_mul(followers);
+        let to_a_run = if head.is_gathered() { limits.batch_max_events.max(1) } else { 1 };
+        until = until + limits.cooldown().saturating_mul(followers / to_a_run);
     }
     Ok(until.since(head.resumed_at.unwrap_or(head.quiet_at)) > longest)
 }
@@ -95,7 +97,7 @@ fn changes(
     let open = Alert::open_about(conn, id.as_str())?;
     let backlog = Alert::with_key(conn, &CountedAlert::key(AlertKind::Backlog, id.as_str()))?;
     let count = holds::counts(conn, &[id])?.remove(id).unwrap_or(0);
-    // A quiet period or a question for the git host is no backlog.
+    // A quiet period, a batch that gathers or a question for the git host is no backlog.
     let waits = [HeldFor::Limit, HeldFor::Turn, HeldFor::Pause, HeldFor::SwitchedOff, HeldFor::Fault];
     let is_waiting = count > 0 && !holds::heads(conn, id, &waits, 1)?.is_empty();
     let automation = catalog.automations.get(id);

@@ -7,10 +7,12 @@ use super::prelude::*;
 use super::requirements;
 use crate::domain::clause::Clause;
 use crate::domain::git::HostQuery;
+use crate::domain::guards::batching::Batching;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey};
-use crate::domain::limits::WhenLimited;
+use crate::domain::limits::{BatchBy, WhenLimited};
+use crate::domain::payload::unpacked_bytes;
 use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, Occurrence};
 use crate::domain::text::clip;
@@ -80,6 +82,12 @@ pub struct Candidate {
     /// Whether the run reads the payload.
     pub reads_payload: bool,
     pub handling: CandidateMode,
+    /// The rules of the automation's batches. They also apply to what was gathered before `batchSeconds` was removed.
+    pub batching: Batching,
+    /// Whether the automation gathers events such as this one.
+    is_gatherable: bool,
+    /// Whether it is the first of a batch that is due, whose other events follow it in the plan.
+    pub brings_batch: bool,
     pub duplicates: DuplicateRule,
     /// What the git host must be asked before it is decided.
     pub question: Option<HostQuery>,
@@ -111,7 +119,12 @@ impl Candidate {
         let &MatchedOccurrence { catalog, place, automation, when, occurrence } = matched;
         let (source, facts, team) = (when.source(), &occurrence.facts, matched.team());
         let mut needs = when.requirements(facts);
-        let keys = matched.keys(needs.once_for.take());
+        let mut keys = matched.keys(needs.once_for.take());
+        let scope_key = keys.scope.as_ref().map(|scope| clip(&scope.key, 300));
+        let is_gatherable = automation.limits.gathers() && facts.can_be_gathered();
+        if is_gatherable && automation.limits.batch_by == BatchBy::Automation {
+            keys.scope = None;
+        }
         let target = matched.target();
         let repository = target.as_ref().ok().copied().flatten();
         let organizations = launch::organizations(catalog, team, repository);
@@ -128,7 +141,10 @@ impl Candidate {
         let is_awaited = matches!(&origin, CandidateOrigin::Delivery(event, _) if event.can_be_resent);
         case.sender_retries = is_awaited && requirements::sender_retries(catalog, when, &needs);
         let is_latest = case.limits.when_limited == WhenLimited::Latest;
-        if needs.queues || (is_latest && requirements::must_not_supersede(catalog, repository, &needs)) {
+        if needs.queues
+            || is_gatherable
+            || (is_latest && requirements::must_not_supersede(catalog, repository, &needs))
+        {
             case.limits.when_limited = WhenLimited::Queue;
         }
         let actor = requirements::check_actor(catalog, repository, &needs, now);
@@ -156,7 +172,7 @@ impl Candidate {
                 Key::new(&[identified_in], identity).followed_by(suffixes.identity.as_deref())
             }),
             subject_key: keys.subject.as_ref().map(|subject| clip(&subject.key, 300)),
-            scope_key: keys.scope.as_ref().map(|scope| clip(&scope.key, 300)),
+            scope_key,
             outcome: Outcome::Started,
             code: None,
             cause: None,
@@ -182,6 +198,7 @@ impl Candidate {
             _ => launch::template(catalog, team, &automation.template_id),
         };
         let reads_payload = template.as_ref().is_ok_and(|version| version.steps.reads_occurrence());
+        let reads_batch = template.as_ref().is_ok_and(|version| version.steps.reads_batch());
         let requested_by = needs.requested_by.or(user);
         let run =
             target.and_then(|_| matched.run(&decision, template, repository, &organizations, requested_by));
@@ -199,6 +216,9 @@ impl Candidate {
             start: run.ok().map(queued),
             payload: Some(matched.payload_to_keep()),
             handling: CandidateMode::Immediate,
+            batching: Batching::of(automation.limits.0, reads_batch),
+            is_gatherable,
+            brings_batch: false,
             duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },
             entities: Vec::new(),
             retakes: None,
@@ -270,11 +290,20 @@ impl Candidate {
         self
     }
 
+    /// Whether it goes into a batch. One about which the git host is asked does so once the host has answered.
+    pub fn joins_batch(&self) -> bool {
+        self.is_gatherable && self.case.awaits.is_none()
+    }
+
+    pub fn body_bytes(&self) -> i64 {
+        self.payload.as_ref().and_then(|payload| unpacked_bytes(payload.packed())).unwrap_or(0) as i64
+    }
+
     /// Whether the payload is stored with the decision, given the outcome it now has.
     pub fn keeps_payload(&self) -> bool {
         let Decision { outcome, source, payload_is_transient, .. } = self.decision;
         match outcome {
-            Outcome::Started => {
+            Outcome::Started | Outcome::Batched => {
                 self.reads_payload || (source.descriptor().keeps_payload && !payload_is_transient)
             }
             Outcome::Held => true,

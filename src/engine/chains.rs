@@ -5,7 +5,7 @@ use super::prelude::*;
 use crate::domain::chain::{Chain, ChainLink};
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::runs::Run;
-use crate::store::ledger::{item_steps, memory};
+use crate::store::ledger::{batch_events, item_steps, memory};
 use crate::store::{Json, QueryResult};
 
 /// A call's marker names its cause. Failing that, it is the run that has just written what the event is about.
@@ -27,8 +27,8 @@ pub fn ending_in(conn: &mut Conn, run: &RunId) -> QueryResult<Chain> {
     let Some(Run { id, decision_id, automation_id, automation_name, .. }) = Run::find(conn, run)? else {
         return Ok(Chain::default());
     };
-    let earlier = Decision::find(conn, &decision_id)?.and_then(|decision| decision.chain);
-    let mut chain = earlier.map(|chain| chain.0).unwrap_or_default();
+    let own = Decision::find(conn, &decision_id)?.and_then(|decision| decision.chain).map(|chain| chain.0);
+    let mut chain = batch_events::longest_chain(conn, &decision_id)?.or(own).unwrap_or_default();
     let has_list = item_steps::has_list(conn, &id)?;
     chain.0.push(ChainLink { run_id: id, automation_id, automation_name, has_list });
     Ok(chain)

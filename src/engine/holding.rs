@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use super::candidate::{Candidate, CandidateMode};
+use super::gathering::BatchLines;
 use super::prelude::*;
 use super::turns::Turns;
 use crate::domain::guards::deferral::{Deferral, Timing};
 use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue, Standing, Suspension};
-use crate::domain::guards::{self, DecisionCause, GuardInput, GuardMemory, Verdict};
+use crate::domain::guards::{self, DecisionCause, GuardInput, GuardMemory, Recheck, Verdict};
 use crate::domain::limits::WhenLimited;
 use crate::store::QueryResult;
+use crate::store::ledger::batch_lines;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
 
@@ -23,8 +25,9 @@ pub(super) struct StoredLines<'a> {
     /// The length and last place of each line that has only grown since it was read, so that a call with thousands of
     /// events counts a line once.
     extents: HashMap<Key, (i64, i64)>,
+    batches: BatchLines,
     turns: Turns<'a>,
-    stamp: i64,
+    pub stamp: i64,
 }
 
 impl<'a> StoredLines<'a> {
@@ -33,7 +36,13 @@ impl<'a> StoredLines<'a> {
         automations.sort_unstable();
         automations.dedup();
         let counts = holds::counts(conn, &automations)?;
-        Ok(Self { counts, extents: HashMap::new(), turns: Turns::new(catalog), stamp: catalog.stamp })
+        Ok(Self {
+            counts,
+            extents: HashMap::new(),
+            batches: BatchLines::default(),
+            turns: Turns::new(catalog),
+            stamp: catalog.stamp,
+        })
     }
 
     pub fn held_by(&self, automation: &AutomationId) -> i64 {
@@ -56,6 +65,9 @@ impl<'a> StoredLines<'a> {
         let CandidateMode::Arrival(debounce) = &candidate.handling else {
             return Ok((guards::decide(case, memory, now), on_time));
         };
+        if candidate.joins_batch() {
+            return Ok((self.gather(conn, candidate, memory, now)?, on_time));
+        }
         let (debounce, newest_of) = (debounce.as_ref(), case.pause.as_ref().and_then(Suspension::newest_of));
         let key = || line_of(case);
         let held_by_automation = self.held_by(&case.automation);
@@ -116,23 +128,61 @@ impl<'a> StoredLines<'a> {
                 stamp: self.stamp,
                 deferral: standing.deferral_after(case.limits, &verdict),
                 resumed_at: None,
+                batch_bytes: None,
+                hurried_at: None,
             };
             hold.save(conn)?;
         }
         Ok((verdict, on_time))
     }
 
-    /// Decides the first of a line again. `None` if it is not the first, or is no longer held.
+    fn gather(
+        &mut self,
+        conn: &mut Conn,
+        candidate: &Candidate,
+        memory: &GuardMemory,
+        now: Timestamp,
+    ) -> QueryResult<Verdict> {
+        let held = self.held_by(&candidate.case.automation);
+        let verdict = self.batches.join(conn, candidate, held, memory, self.stamp, now)?;
+        self.count(&candidate.case.automation, verdict.cause.held_for().is_some().into());
+        Ok(verdict)
+    }
+
+    /// Takes the decisions of a batch out of their line.
+    pub fn end_batch(&mut self, conn: &mut Conn, leaving: &[&Hold]) -> QueryResult<()> {
+        let Some(first) = leaving.first() else { return Ok(()) };
+        self.count(&first.automation_id, -(leaving.len() as i64));
+        self.batches.forget(&first.line);
+        batch_lines::leave(conn, leaving)
+    }
+
+    /// When to look at a batch again, if earlier decisions in other lines need the room that its run would take.
+    pub fn give_way(
+        &mut self,
+        conn: &mut Conn,
+        (id, case): (&DecisionId, &GuardInput),
+        memory: &mut GuardMemory,
+        now: Timestamp,
+    ) -> QueryResult<Option<Recheck>> {
+        let held = self.held_by(&case.automation);
+        self.turns.give_way(conn, (id, case), memory, held, now)
+    }
+
+    /// Decides the first of a line again, unless that is a line of batches.
     pub fn retake(
         &mut self,
         conn: &mut Conn,
         candidate: &Candidate,
+        mut hold: Hold,
         memory: &mut GuardMemory,
         now: Timestamp,
-    ) -> QueryResult<Option<(Verdict, Timing)>> {
-        let Some(mut hold) = Hold::find(conn, &candidate.decision.id)?.filter(|hold| hold.head) else {
-            return Ok(None);
-        };
+    ) -> QueryResult<(Verdict, Timing)> {
+        // It was held before the automation gathered events, or until the git host had answered.
+        if candidate.joins_batch() {
+            self.leave(conn, &hold)?;
+            return Ok((self.gather(conn, candidate, memory, now)?, Timing { due_at: now, deferral: None }));
+        }
         let case = &candidate.case;
         let was_suspended = hold.deferral == Some(Deferral::Suspended) && hold.resumed_at.is_none();
         if case.pause.is_some() != was_suspended {
@@ -154,11 +204,15 @@ impl<'a> StoredLines<'a> {
                 .save(conn)?;
         } else {
             verdict.cause = DecisionCause::Released { cause: Box::new(verdict.cause), at: now };
-            self.count(&hold.automation_id, -1);
-            self.extents.remove(&hold.line);
-            hold.leave(conn)?;
+            self.leave(conn, &hold)?;
         }
-        Ok(Some((verdict, timing)))
+        Ok((verdict, timing))
+    }
+
+    fn leave(&mut self, conn: &mut Conn, hold: &Hold) -> QueryResult<()> {
+        self.count(&hold.automation_id, -1);
+        self.extents.remove(&hold.line);
+        hold.leave(conn)
     }
 
     /// Adds to `standing` what other lines mean for a verdict that its own line allows. Returns whether they change it.

@@ -6,6 +6,7 @@
 mod agent_trial;
 mod backlogs;
 pub(crate) mod backtest;
+mod batch_release;
 mod callers;
 pub(crate) mod calls;
 mod candidate;
@@ -14,6 +15,7 @@ mod commit;
 mod default_branch;
 mod drops;
 mod following;
+mod gathering;
 mod handover;
 mod holding;
 mod installations;

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::calls::{ReselectError, reselect};
 use super::candidate::{Candidate, CandidateOrigin};
+use super::gathering::batch_line_of;
 use super::holding::line_of;
 use super::plan::Plan;
 use super::prelude::*;
@@ -167,12 +168,17 @@ fn guard(conn: &mut Conn, plan: &mut Plan, now: Timestamp) -> Result<Vec<Prospec
     let held_by_automation = holds::counts(conn, &[&automation])?.remove(&automation).unwrap_or(0);
 
     let mut lines = Vec::new();
-    for Candidate { case, .. } in candidates {
-        let length = if held_by_automation > 0 { holds::extent(conn, &line_of(case))?.0 } else { 0 };
+    for candidate @ Candidate { case, .. } in candidates {
+        let line = if candidate.joins_batch() { batch_line_of(case) } else { line_of(case) };
+        let length = if held_by_automation > 0 { holds::extent(conn, &line)?.0 } else { 0 };
         lines.push(HoldQueue::<()> { length, held_by_automation, bursting: None, head: None });
     }
     let decide = |index: usize, memory: &GuardMemory| {
-        lines[index].arrive(&candidates[index].case, None, &Standing::default(), memory, now).verdict.cause
+        let (line, candidate @ Candidate { case, .. }) = (&lines[index], &candidates[index]);
+        match candidate.joins_batch() {
+            true => candidate.batching.arrive(case, line.length == 0, held_by_automation, memory, now).cause,
+            false => line.arrive(case, None, &Standing::default(), memory, now).verdict.cause,
+        }
     };
     let alone = Vec::from_iter((0..candidates.len()).map(|index| decide(index, &memory)));
 

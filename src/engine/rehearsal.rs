@@ -96,7 +96,10 @@ fn foresee(conn: &mut Conn, candidate: &Candidate, now: Timestamp) -> Result<For
         memory.spent.insert(budget.payer.clone(), spend::balance(conn, &budget.payer, now)?.settled);
     }
     let line = HoldQueue::<()> { length: 0, held_by_automation: 0, bursting: None, head: None };
-    let cause = line.arrive(case, None, &Standing::default(), &memory, now).verdict.cause;
+    let cause = match candidate.joins_batch() {
+        true => candidate.batching.arrive(case, true, 0, &memory, now).cause,
+        false => line.arrive(case, None, &Standing::default(), &memory, now).verdict.cause,
+    };
     Ok(Foreseen {
         source: candidate.decision.source,
         cause,

@@ -14,6 +14,7 @@ use crate::domain::guards::holding::HeldFor;
 use crate::domain::sources::Occurrence;
 use crate::store::QueryResult;
 use crate::store::catalog::CatalogLock;
+use crate::store::ledger::batch_lines;
 use crate::store::ledger::decisions::{Decision, PackedOccurrence};
 use crate::store::ledger::holds::{self, Hold};
 
@@ -37,9 +38,14 @@ fn next_round(conn: &mut Conn, stamp: i64, now: Timestamp, most: usize) -> Query
         && bytes < RELEASED_BYTES
         && let Some((_, hold)) = fronts.pop_first()
     {
-        // A row that cannot be read fails alone when it is planned.
-        bytes += Decision::body_bytes(conn, &hold.decision_id).unwrap_or(0);
-        fronts.extend(hold.next(conn)?.map(by_arrival));
+        if hold.is_gathered() {
+            // Those behind it are its batch, and are planned with it.
+            bytes += batch_lines::extent(conn, &hold.line)?.0.bytes as usize;
+        } else {
+            // A row that cannot be read fails alone when it is planned.
+            bytes += Decision::body_bytes(conn, &hold.decision_id).unwrap_or(0);
+            fronts.extend(hold.next(conn)?.map(by_arrival));
+        }
         round.push(hold);
     }
     Ok(round)
@@ -62,12 +68,19 @@ impl Engine {
                 return Ok(());
             }
             // All are planned before any is submitted, so that they meet the limits in the order they came.
-            let planned = join_all(round.iter().map(|hold| self.plan_again(&hold.decision_id, None))).await;
+            let planned = join_all(round.iter().map(|hold| self.plan_release(hold))).await;
             let releases =
                 round.into_iter().zip(planned).map(|(hold, planned)| self.take_again(hold, planned, false));
             let taken = join_all(releases).await.into_iter().collect::<Result<Vec<bool>>>()?;
             most =
                 (2 * taken.iter().filter(|is_taken| **is_taken).count()).clamp(SMALLEST_ROUND, LARGEST_ROUND);
+        }
+    }
+
+    async fn plan_release(&self, hold: &Hold) -> Result<(Planner, Plan), ReselectError> {
+        match hold.is_gathered() {
+            true => self.plan_batch(hold).await,
+            false => self.plan_again(&hold.decision_id, None).await,
         }
     }
 
@@ -95,6 +108,10 @@ impl Engine {
             }
             Err(error) => DecisionCause::NotReleasable { detail: Problem::from(error).to_string() },
         };
+        self.discard(hold, cause).await.map(|()| true)
+    }
+
+    pub(super) async fn discard(&self, hold: Hold, cause: DecisionCause) -> Result<()> {
         let discard = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
             let Some(hold) = Hold::find(conn, &hold.decision_id)? else { return Ok(()) };
@@ -103,7 +120,7 @@ impl Engine {
                 _ => Ok(hold.end(conn, cause)?),
             }
         };
-        self.app_state.store.write(discard).await.map(|()| true)
+        self.app_state.store.write(discard).await
     }
 
     /// Keeps the decision and says what is wrong, so that the other lines go on and `BACKLOG` tells of this one.

@@ -18,6 +18,10 @@ impl RepeatedRun {
         Ok(lock(conn, &candidate.decision.automation_id, id)?.map(Self))
     }
 
+    pub fn decision_id(&self) -> &DecisionId {
+        &self.0.decision_id
+    }
+
     /// Why it cannot be repeated, if another request has got there first.
     pub fn refusal(&self) -> Option<Problem> {
         if self.0.status.is_open() {

@@ -108,7 +108,7 @@ pub async fn take(caller: &Caller) -> Result<Overview> {
                 buckets(now, tallies::SPAN, tallies::visible(tx.conn, &visibility, first_day(now))?.iter());
             let mut suppressed = BTreeMap::<Outcome, i64>::new();
             for (outcome, count) in decisions.iter().flat_map(|bucket| &bucket.counts) {
-                if !outcome.passed() && *outcome != Outcome::Held {
+                if !outcome.passed() && !outcome.is_batched() && *outcome != Outcome::Held {
                     *suppressed.entry(*outcome).or_default() += count;
                 }
             }

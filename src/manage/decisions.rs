@@ -105,6 +105,7 @@ pub(super) fn owner_name(tx: &Transaction<'_>, team: Option<&TeamId>, key: &Owne
 fn why_not_retryable(decision: &Decision) -> Option<&'static str> {
     match (decision.outcome, decision.retried_at, decision.code) {
         (Outcome::Started, ..) => Some("This decision started a run, and nothing starts twice."),
+        (Outcome::Batched, ..) => Some("A run took this event in its batch, and nothing starts twice."),
         (Outcome::Held, ..) => Some("This decision is held, and is taken again when its wait is over."),
         _ if decision.run_again_of.is_some() => {
             Some("This decision refused to run a run again. Ask for that on the run's page.")

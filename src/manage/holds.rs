@@ -1,6 +1,7 @@
 //! Listing and discarding held decisions, and the alerts that tell of them.
 
 use super::automations;
+use super::batches::Fronts;
 use super::decisions::{self, DecisionView};
 use super::prelude::*;
 use crate::domain::guards::DecisionCause;
@@ -25,6 +26,8 @@ pub struct HoldView {
     pub until: Option<Timestamp>,
     /// The run whose end it waits for.
     pub waits_for_run_id: Option<RunId>,
+    /// How many events its batch has, if it is in the next batch of its line.
+    pub batch_events: Option<usize>,
     pub can_discard: bool,
 }
 
@@ -35,7 +38,20 @@ pub struct HoldQuery {
 }
 
 /// Only the first decision in a line is judged again, so what the others wait for is worked out here.
-fn view(tx: &Transaction<'_>, decision: Decision, hold: Hold) -> HoldView {
+fn view(
+    tx: &mut Transaction<'_>,
+    fronts: &mut Fronts,
+    mut decision: Decision,
+    mut hold: Hold,
+) -> Result<HoldView> {
+    let front = fronts.batch_of(tx, &hold)?;
+    // The events of a batch wait for whatever its first one does.
+    if let Some(head) = front.map(|front| &front.holds[0]).filter(|_| !hold.head) {
+        if head.held_for != HeldFor::Batch {
+            decision.cause = head.cause(tx.conn)?.map(Json);
+        }
+        hold = head.clone();
+    }
     let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
     let automation = tx.catalog.automations.get(&decision.automation_id);
     let stop = automation.and_then(|automation| automation.failure_stop.as_deref());
@@ -43,6 +59,7 @@ fn view(tx: &Transaction<'_>, decision: Decision, hold: Hold) -> HoldView {
         _ if stop.is_some() => HeldFor::SwitchedOff,
         _ if pause.is_some() => HeldFor::Pause,
         HeldFor::Debounce if tx.now < hold.quiet_at => HeldFor::Debounce,
+        HeldFor::Batch => HeldFor::Batch,
         stored @ (HeldFor::Limit | HeldFor::Lookup | HeldFor::Fault) => stored,
         _ => HeldFor::Turn,
     };
@@ -56,12 +73,21 @@ fn view(tx: &Transaction<'_>, decision: Decision, hold: Hold) -> HoldView {
     let can_discard = automations::find(tx, &decision.automation_id, Access::Manage).is_ok();
     let mut decision = decisions::view(tx, decision);
     decision.reason = present_reason.unwrap_or(decision.reason);
-    HoldView {
+    let batch_due_at = front.filter(|_| held_for == HeldFor::Batch).map(|front| front.batch.due_at);
+    Ok(HoldView {
         can_discard,
         decision,
-        until: is_timed.then_some(hold.due_at),
+        batch_events: front.map(|front| front.batch.events),
+        until: is_timed.then_some(hold.due_at).or(batch_due_at),
         waits_for_run_id: hold.waits_for.filter(|_| held_for == HeldFor::Limit),
         held_for,
+    })
+}
+
+impl HoldView {
+    /// Whether the reader can have its batch start before its time.
+    pub fn can_start_batch(&self) -> bool {
+        self.can_discard && self.held_for == HeldFor::Batch && self.batch_events.is_some()
     }
 }
 
@@ -69,7 +95,8 @@ pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TxFuture<
     caller.read(move |tx| {
         let visibility = tx.actor.visibility(tx.catalog);
         let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
-        Ok(page.map(|(decision, hold)| view(tx, decision, hold)))
+        let mut fronts = Fronts::default();
+        page.try_map(|(decision, hold)| view(tx, &mut fronts, decision, hold))
     })
 }
 
@@ -77,7 +104,7 @@ pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TxFuture<
 pub fn of_decision(caller: &Caller, id: DecisionId) -> TxFuture<'_, Option<HoldView>> {
     caller.read(move |tx| {
         let decision = decisions::find(tx, &id)?;
-        Ok(Hold::find(tx.conn, &id)?.map(|hold| view(tx, decision, hold)))
+        Hold::find(tx.conn, &id)?.map(|hold| view(tx, &mut Fronts::default(), decision, hold)).transpose()
     })
 }
 

@@ -112,6 +112,10 @@ impl Finder {
         older: &PlacedEvent,
         was_superseded: bool,
     ) -> Result<Option<NewerEvent>> {
+        // The events of a batch add up, so none undoes another's work.
+        if tx.catalog.automations.get(automation).is_some_and(|automation| automation.limits.gathers()) {
+            return Ok(None);
+        }
         let started = match self.started.entry((automation.clone(), older.scope.clone())) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {

@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::engine::DeliveryTarget;
 use crate::engine::calls::{require_enabled, where_it_arrived};
 use crate::policy::launch;
+use crate::store::ledger::batch_events;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::LoggedDelivery;
 use crate::store::ledger::runs::Run;
@@ -59,6 +60,14 @@ pub(crate) fn replay_obstacle(tx: &Transaction<'_>, logged: &LoggedDelivery) -> 
     Some(closed.to_owned())
 }
 
+/// Whether a new run for the run's batch would read bodies that were not kept.
+pub(super) fn lacks_batch_to_run_again(tx: &mut Transaction<'_>, run: &Run) -> Result<bool> {
+    let automation = tx.catalog.automations.get(&run.automation_id);
+    let version = automation.and_then(|automation| tx.catalog.active_version(&automation.template_id).ok());
+    Ok(version.is_some_and(|version| version.steps.reads_batch())
+        && batch_events::has_lost_bodies(tx.conn, &run.decision_id)?)
+}
+
 /// Whether the run has ended, and a new one for its event would need a body that was not kept.
 pub(super) fn lacks_body_to_run_again(tx: &mut Transaction<'_>, run: &Run) -> Result<bool> {
     let catalog = tx.catalog;
@@ -66,6 +75,9 @@ pub(super) fn lacks_body_to_run_again(tx: &mut Transaction<'_>, run: &Run) -> Re
     else {
         return Ok(false);
     };
+    if lacks_batch_to_run_again(tx, run)? {
+        return Ok(true);
+    }
     let Some(decision) =
         Decision::find(tx.conn, &run.decision_id)?.filter(|found| found.payload_is_transient)
     else {

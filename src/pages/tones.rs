@@ -47,6 +47,8 @@ impl Badge for Outcome {
         match self {
             Self::Started => ("good", "Started"),
             Self::WouldStart => ("busy", "Would start"),
+            Self::Batched => ("good", "Batched"),
+            Self::WouldBatch => ("busy", "Would be batched"),
             Self::Precondition => ("muted", "Precondition"),
             Self::OwnOutput => ("muted", "Own output"),
             Self::Loop => ("warn", "Loop"),
@@ -116,6 +118,7 @@ impl Badge for HeldFor {
         match self {
             Self::Pause => ("warn", "Pause"),
             Self::Debounce => ("busy", "Quiet period"),
+            Self::Batch => ("busy", "Batch"),
             Self::Lookup => ("busy", "Git host"),
             Self::Turn => ("busy", "Its turn"),
             Self::Limit => ("warn", "Limit"),

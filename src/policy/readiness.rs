@@ -13,7 +13,7 @@ use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::grants::Grant;
 use crate::domain::ids::ConnectionId;
 use crate::domain::launch::{ForeseenInputs, Launch};
-use crate::domain::placeholder::{Escaping, ITEM_ROOT, Path, Scope, Text};
+use crate::domain::placeholder::{BATCH_ROOT, Escaping, ITEM_ROOT, Path, Scope, Text};
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::sources::{Occurrence, When};
 use crate::domain::steps::command::CommandStep;
@@ -51,7 +51,7 @@ impl Knowledge<'_> {
                 }
             } else if path.is_run_only()
                 || path.is_time()
-                || [FAILURE_ROOT, ITEM_ROOT].contains(&path.root.as_str())
+                || [FAILURE_ROOT, ITEM_ROOT, BATCH_ROOT].contains(&path.root.as_str())
             {
                 return None;
             } else {

@@ -24,10 +24,9 @@ use crate::outbox::alerts::NewAlert;
 use crate::outbox::callbacks;
 use crate::policy::grants;
 use crate::store::ledger::alerts::Alert;
-use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::ledger::queue::Lane;
-use crate::store::ledger::{budget_waits, retries, streaks};
+use crate::store::ledger::{batch_events, budget_waits, retries, streaks};
 use crate::store::models::DestinationKind;
 use crate::store::{Conn, Json};
 
@@ -136,7 +135,7 @@ impl Execution<'_> {
                 call_back(conn, CallbackEvent::Completed)?;
             }
             if matches!(run.status, RunStatus::Success | RunStatus::Skipped) {
-                Decision::drop_transient_payloads(conn, &[&run.decision_id])?;
+                batch_events::drop_transient_payloads(conn, &[&run.decision_id])?;
             }
             if tolerance.is_some() && run.status == RunStatus::Success {
                 streaks::end(conn, &run.automation_id)?;

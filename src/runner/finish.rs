@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::{Run, RunStep};
-use crate::store::ledger::streaks;
+use crate::store::ledger::{batch_events, streaks};
 use crate::store::{Conn, QueryResult};
 
 /// A run that has succeeded, waiting to be stored with others.
@@ -30,7 +29,7 @@ impl FinishedRun {
         Run::save_endings(conn, &Vec::from_iter(kept().map(|finished| &finished.run)))?;
         let readers =
             kept().filter(|finished| finished.read_payload).map(|finished| &finished.run.decision_id);
-        Decision::drop_transient_payloads(conn, &Vec::from_iter(readers))?;
+        batch_events::drop_transient_payloads(conn, &Vec::from_iter(readers))?;
         for automation in BTreeSet::from_iter(
             kept().filter(|finished| finished.ends_streak).map(|finished| &finished.run.automation_id),
         ) {

@@ -167,7 +167,7 @@ impl LoadedRun {
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
         let occurrence = match room.filter(|_| steps.reads_occurrence() && !only_queues) {
-            Some(room) => room.admit(conn, &run, lane, now)?,
+            Some(room) => room.admit(conn, &run, &steps, lane, now)?,
             None => Some(PendingOccurrence::Unread),
         };
         let (mut runtime, inputs) = (runtime_roots(app_state, &catalog, &run), run.inputs.0.clone());

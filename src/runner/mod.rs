@@ -4,6 +4,7 @@ mod advance;
 mod carrying;
 mod conclude;
 mod ending;
+mod events;
 mod execution;
 mod failed;
 mod files;

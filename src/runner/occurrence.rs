@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::events::PackedEvents;
 use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::problem::Result;
 use crate::domain::sources::Facts;
+use crate::domain::steps::Steps;
 use crate::domain::time::Timestamp;
-use crate::store::ledger::decisions::PackedOccurrence;
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::runs::Run;
 use crate::store::{Conn, QueryResult, Store};
@@ -48,12 +49,12 @@ struct WaitingRun {
 pub(super) enum PendingOccurrence {
     /// No step reads it, or not before the run has a slot.
     Unread,
-    Packed(PackedOccurrence, Option<OwnedSemaphorePermit>),
+    Packed(PackedEvents, Option<OwnedSemaphorePermit>),
 }
 
 /// The parsed occurrence that started a run.
 pub(super) struct RunOccurrence {
-    /// The source's keys.
+    /// The source's keys, and `batch` if a step reads it.
     pub keys: Value,
     pub payload: Payload,
     /// The event endpoint it arrived at, if it was one.
@@ -72,10 +73,11 @@ impl PayloadLimiter {
         &self,
         conn: &mut Conn,
         run: &Run,
+        steps: &Steps,
         lane: Lane,
         now: Timestamp,
     ) -> QueryResult<Option<PendingOccurrence>> {
-        let mut read = || PackedOccurrence::of(conn, &run.decision_id);
+        let mut read = || PackedEvents::of(conn, run, steps);
         let place = (run.turn(), run.id.clone());
         let known = self.waiting.lock().remove(&place);
         let (bytes, packed) = match known {
@@ -117,8 +119,7 @@ impl PendingOccurrence {
             }));
         };
         let unpack = || {
-            let Ok(occurrence) = packed.unpack() else { return Ok(None) };
-            let keys = occurrence.facts.placeholder_keys(occurrence.payload.json());
+            let Ok((occurrence, keys)) = packed.unpack() else { return Ok(None) };
             let endpoint =
                 if let Facts::Inbound(event) = occurrence.facts { Some(event.endpoint_id) } else { None };
             Ok(Some(RunOccurrence { keys, payload: occurrence.payload, endpoint, _room: room }))

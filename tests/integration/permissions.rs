@@ -63,6 +63,7 @@ GET    /api/v1/runs/<team_run>/log                                     401 404 2
 GET    /api/v1/runs/<team_run>/transcript                              401 404 404 404 200
 GET    /api/v1/runs/<team_run>/change                                  401 404 404 404 404
 GET    /api/v1/runs/<team_run>/patch                                   401 404 404 404 404
+GET    /api/v1/runs/<team_run>/batch                                   401 404 200 404 200
 GET    /api/v1/runs/<team_run>/hosts                                   401 404 200 404 200
 POST   /api/v1/runs/<team_run>/cancel                                  401 404 403 404 409
 POST   /api/v1/runs/<team_run>/resume                                  401 404 403 404 409
@@ -73,6 +74,7 @@ POST   /api/v1/runs/<waiting_run>/reject                               401 404 4
 POST   /api/v1/runs/<waiting_run>/approve                              401 404 403 404 200
 GET    /api/v1/holds                                                   401 200 200 200 200
 POST   /api/v1/decisions/<decision>/discard                            401 404 403 403 409
+POST   /api/v1/decisions/<decision>/start-batch                        401 404 403 403 409
 POST   /api/v1/automations/<automation>/discard-held                   401 404 403 403 200
 POST   /api/v1/automations/<automation>/stop-holding                   401 404 403 403 409
 GET    /api/v1/pauses                                                  401 200 200 200 200

@@ -77,6 +77,7 @@ string_enum! {
         Replay = "replay",
         Discard = "discard",
         DiscardHeld = "discard held",
+        StartBatch = "start batch",
         StopHolding = "stop holding",
         Cancel = "cancel",
         RunAgain = "run again",

@@ -98,6 +98,7 @@ impl AuditedChange<'_> {
             RunAgain => format!("ran {it} again, and {}", self.outcome()),
             Replay => self.replay(),
             Discard => format!("discarded {it}, which was held"),
+            StartBatch => format!("started a batch of {it} early, with {}", self.count("events", "event")),
             DiscardHeld => format!("discarded {} of {it}", self.count("discarded", "held event")),
             StopHolding => {
                 format!(

@@ -29,6 +29,15 @@ pub enum DecisionCause {
     WouldStart {
         caused_by: Option<ChainLink>,
     },
+    /// It is the first event of a batch, which one run takes.
+    StartedBatch {
+        events: u32,
+        observes: bool,
+    },
+    Batched {
+        run: RunId,
+    },
+    WouldBatch,
     Precondition {
         #[serde(with = "stored")]
         detail: Sentence,
@@ -108,6 +117,11 @@ pub enum DecisionCause {
     Debouncing {
         until: Timestamp,
     },
+    /// Only the first of a line is judged again when the window is edited, so only it names a time.
+    Gathering {
+        scope: String,
+        until: Option<Timestamp>,
+    },
     BehindOthers {
         scope: String,
     },
@@ -167,8 +181,10 @@ impl DecisionCause {
     pub fn outcome(&self) -> Outcome {
         use DecisionCause::*;
         match self {
-            Started { .. } => Outcome::Started,
-            WouldStart { .. } => Outcome::WouldStart,
+            Started { .. } | StartedBatch { observes: false, .. } => Outcome::Started,
+            WouldStart { .. } | StartedBatch { observes: true, .. } => Outcome::WouldStart,
+            Batched { .. } => Outcome::Batched,
+            WouldBatch => Outcome::WouldBatch,
             Precondition { .. } | HostUnreachable { .. } => Outcome::Precondition,
             Budget { .. } => Outcome::Budget,
             OwnOutput { .. } | OwnTransition { .. } => Outcome::OwnOutput,
@@ -181,7 +197,7 @@ impl DecisionCause {
             FailedToStart { .. } => Outcome::FailedToStart,
             Missed { .. } => Outcome::Missed,
             Paused { .. } | Debouncing { .. } | BehindOthers { .. } | AwaitingLimit(_) => Outcome::Held,
-            AwaitingHost { .. } | RetryingHost { .. } => Outcome::Held,
+            Gathering { .. } | AwaitingHost { .. } | RetryingHost { .. } => Outcome::Held,
             OffAfterFailures { .. } | BehindEarlier | PlaceGivenBack | ReleaseFailed { .. } => Outcome::Held,
             Released { cause, .. } => cause.outcome(),
             Replaced { .. } | NewerIsWaiting(_) | NewerWasBehind => Outcome::Superseded,
@@ -197,6 +213,7 @@ impl DecisionCause {
         Some(match self {
             Self::Paused { .. } => HeldFor::Pause,
             Self::Debouncing { .. } => HeldFor::Debounce,
+            Self::Gathering { .. } => HeldFor::Batch,
             Self::BehindOthers { .. } | Self::PlaceGivenBack => HeldFor::Turn,
             Self::AwaitingHost { .. } | Self::RetryingHost { .. } => HeldFor::Lookup,
             Self::AwaitingLimit(_) | Self::BehindEarlier => HeldFor::Limit,
@@ -249,6 +266,23 @@ impl DecisionCause {
             Started { caused_by } => passed(caused_by),
             WouldStart { caused_by } => {
                 passed(caused_by).and(" The automation only observes, so no run started.")
+            }
+            StartedBatch { events, observes } => {
+                let events = counted(*events, "event");
+                let rest = match observes {
+                    true => {
+                        format!("The automation only observes, so no run started for its batch of {events}.")
+                    }
+                    false => format!("One run took its batch of {events}."),
+                };
+                sentence!["Every guard passed. ", rest]
+            }
+            Batched { run } if *run == RunId::simulated() => {
+                "A simulated run took it with the rest of its batch.".into()
+            }
+            Batched { run } => Part::run(run, "A run").and(" took it with the rest of its batch."),
+            WouldBatch => {
+                "The automation only observes, so no run took it with the rest of its batch.".into()
             }
             FailedToStart { detail } => detail.into(),
             Precondition { detail } | Missed { detail } | SuppressedByRule { detail } => detail.clone(),
@@ -339,6 +373,14 @@ impl DecisionCause {
                 " It is tried every minute, and those behind it wait."
             ],
             Debouncing { until } => sentence!["Waiting until ", *until, " in case a newer one follows."],
+            Gathering { scope, until: Some(until) } => sentence![
+                format!("It begins a batch for {scope}, which gathers events until "),
+                *until,
+                " or until it is full."
+            ],
+            Gathering { scope, until: None } => {
+                sentence!["It waits with the other events of a batch for ", scope, "."]
+            }
             BehindOthers { scope } => {
                 sentence!["Waiting its turn behind what is already held for ", scope, "."]
             }

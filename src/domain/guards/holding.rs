@@ -26,6 +26,8 @@ string_enum! {
     HeldFor {
         Pause = "PAUSE",
         Debounce = "DEBOUNCE",
+        /// Its batch to close.
+        Batch = "BATCH",
         /// Those ahead of it in its line.
         Turn = "TURN",
         /// An answer from the git host.
@@ -225,10 +227,17 @@ fn decide_or_hold(
     } else if !is_head && case.known_request().is_some() {
         verdict.trace.push(Clause::new("same request", "none held", "one held", false));
         verdict.cause = DecisionCause::SameRequest { scope: case.scope.name.clone(), earlier: None };
-    } else if others_held >= MAX_HELD {
+    } else {
+        refuse_if_full(&mut verdict, others_held);
+    }
+    verdict
+}
+
+/// Changes a verdict to hold into a refusal, if the automation holds all that it can.
+pub(super) fn refuse_if_full(verdict: &mut Verdict, others_held: i64) {
+    if others_held >= MAX_HELD {
         let found = format!("{others_held} held");
         verdict.trace.push(Clause::new("holding", format!("fewer than {MAX_HELD}"), found, false));
         verdict.cause = DecisionCause::TooManyHeld;
     }
-    verdict
 }

@@ -150,10 +150,17 @@ impl GuardMemory {
         self.marks.insert(key, mark);
     }
 
+    /// Notes that the case's subject has had its run, which counts against no limit.
+    pub fn record_subject(&mut self, case: &GuardInput, start: &RunStart) {
+        for key in case.subject_keys() {
+            self.set_mark(key.clone(), StartMark { start: start.clone(), number: 0, expires_at: None });
+        }
+    }
+
     pub fn record_start(&mut self, case: &GuardInput, start: &RunStart) {
         let longest_cooldown = Duration::from_mins(MAX_COOLDOWN_MINUTES.into());
         let mut marks = vec![(case.cooldown_key().clone(), 0, Some(start.at + longest_cooldown))];
-        marks.extend(case.subject_keys().map(|key| (key.clone(), 0, None)));
+        self.record_subject(case, start);
         marks.extend(case.request.iter().map(|request| (request.clone(), 0, None)));
         for (series, _) in Series::of(case) {
             let number = self.count(series) + 1;

@@ -3,6 +3,7 @@
 //! `decide` is a pure function of the case, what is remembered and the time. A group of cases is decided in
 //! turn against one `GuardMemory`, so each sees the starts before it.
 
+pub mod batching;
 mod cause;
 pub mod deferral;
 mod drops;

@@ -75,7 +75,8 @@ impl<'a> Scope<'a> {
         let checked = match path.root.as_str() {
             "payload" | "secrets" | "args" => false,
             "steps" => self.output(path).is_some_and(|output| output.is_null() || output["failed"] == true),
-            root @ (ITEM_ROOT | BATCH_ROOT) if self.runtime.get(root).is_some() => false,
+            ITEM_ROOT if self.runtime.get(ITEM_ROOT).is_some() => false,
+            BATCH_ROOT if self.keys[BATCH_ROOT].is_array() => false,
             HEADERS_ROOT | QUERY_ROOT if self.request.is_some_and(|head| !head.is_behind_keys()) => false,
             _ => self.inputs.is_object(),
         };

@@ -7,6 +7,7 @@ pub(crate) mod data_change;
 pub(crate) mod defaults;
 mod descriptor;
 pub(crate) mod doubts;
+mod gathering;
 pub(crate) mod generic_trigger;
 mod git_readings;
 pub(crate) mod github_event;

@@ -143,6 +143,6 @@ impl Lineages {
 pub fn current<'a>(decisions: &[&'a DecisionState]) -> Option<&'a DecisionState> {
     decisions.iter().copied().max_by_key(|decision| {
         let DecisionState { outcome, retried_at, id, .. } = *decision;
-        (*outcome == Outcome::Started, *outcome == Outcome::Held, retried_at.is_none(), id)
+        (outcome.has_run(), *outcome == Outcome::Held, retried_at.is_none(), id)
     })
 }

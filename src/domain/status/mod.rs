@@ -49,11 +49,11 @@ pub struct Progress(TraceResult, u8);
 impl Progress {
     pub fn of(result: TraceResult, outcome: Option<Outcome>) -> Self {
         let rank = match outcome {
-            Some(Outcome::Started) => 0,
+            Some(Outcome::Started | Outcome::Batched) => 0,
             Some(Outcome::Held) => 1,
             // Lost work says more than work that is done already, and a live automation more than one that observes.
             Some(Outcome::SameSubject | Outcome::OwnOutput | Outcome::Superseded) => 3,
-            Some(Outcome::WouldStart) => 4,
+            Some(Outcome::WouldStart | Outcome::WouldBatch) => 4,
             _ => 2,
         };
         Self(result, rank)
@@ -87,7 +87,7 @@ impl EventStatus {
         let is_anothers = self.automation_id.as_ref() != Some(&latest.automation_id);
         let (run, explanation) = (lineages.run_of(latest), latest.explanation());
         let reason = match (self.result == TraceResult::Duplicate || is_anothers, run) {
-            (true, Some(run)) if latest.outcome == Outcome::Started => {
+            (true, Some(run)) if latest.outcome.has_run() => {
                 sentence!["Already decided at ", latest.created_at, ". ", run.in_words()]
             }
             (true, _) => repeated(latest.created_at, latest.outcome, latest.run_id.as_ref(), explanation),

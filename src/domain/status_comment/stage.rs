@@ -129,6 +129,8 @@ impl Stage {
         let (held, dropped) = (|wait| Some(Self::Held(wait)), |reason| Some(Self::Dropped(reason)));
         match cause {
             Started { .. } => Some(Self::Queued),
+            // A request is never gathered into a batch.
+            Gathering { .. } | StartedBatch { .. } | Batched { .. } | WouldBatch => None,
             WouldStart { .. } | AwaitingHost { .. } | RetryingHost { .. } => None,
             Released { cause, .. } => Self::of_decision(cause, refusal),
             AwaitingLimit(limit) => held(Wait::for_limit(limit)),

@@ -11,7 +11,7 @@ use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
 use crate::domain::failure::{ENDING_KEYS, FAILED_ITEM_KEY, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::invalid::{Invalid, OffendingValue};
-use crate::domain::placeholder::{ITEM_ROOT, Path};
+use crate::domain::placeholder::{BATCH_ROOT, ITEM_ROOT, Path};
 use crate::domain::runs::{AgentUse, RUN_KEYS, Workload};
 use crate::domain::text::either;
 
@@ -213,6 +213,10 @@ impl Steps {
         let how =
             |one: PlacedStep<'_>| if one.loops.is_empty() { AgentUse::Once } else { AgentUse::Repeated };
         self.placed().into_iter().filter(runs_it).map(how).max().unwrap_or_default()
+    }
+
+    pub fn reads_batch(&self) -> bool {
+        self.paths.iter().any(|path| path.root == BATCH_ROOT)
     }
 
     /// Commands and models are always told what fired the run, and publishing asks; other steps only if they ask.

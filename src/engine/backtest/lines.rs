@@ -11,15 +11,15 @@ use crate::engine::prelude::*;
 /// The live loop looks this often, and takes all that it finds due in order of arrival.
 const LOOK: Duration = Duration::from_millis(250);
 
-struct HeldDecision {
-    attempt: SimulatedDecision,
-    burst: Burst,
-    cause: DecisionCause,
-    due_at: Timestamp,
+pub struct HeldDecision {
+    pub attempt: SimulatedDecision,
+    pub burst: Burst,
+    pub cause: DecisionCause,
+    pub due_at: Timestamp,
 }
 
-/// An automation and a scope.
-type LineKey = (AutomationId, Key);
+/// An automation, a scope, and whether the line is one of batches.
+type LineKey = (AutomationId, Key, bool);
 
 #[derive(Default)]
 pub struct SimulatedLines {
@@ -56,9 +56,14 @@ impl Simulator {
     /// Decides a new occurrence, and does to its line what follows.
     pub fn line_up(&mut self, attempt: SimulatedDecision) {
         let (memory, case, now) = (self.memory(&attempt), &attempt.case, self.now);
-        let (key, debounce) = ((case.automation.clone(), case.scope.key.clone()), attempt.debounce.as_ref());
+        let key = (case.automation.clone(), case.scope.key.clone(), attempt.gathered.is_some());
+        let debounce = attempt.debounce.as_ref();
         let held_by_automation = self.lines.counts.get(&key.0).copied().unwrap_or(0);
         let mut queue = self.lines.take(&key);
+        if let Some((batching, _)) = attempt.gathered {
+            self.gather(&mut queue, attempt, batching, held_by_automation);
+            return self.lines.put(key, queue);
+        }
         let bursting = debounce.and_then(|debounce| {
             let is_same_event = |held: &SimulatedDecision| {
                 held.debounce.as_ref().is_some_and(|held| held.event == debounce.event)
@@ -84,7 +89,7 @@ impl Simulator {
     }
 
     /// `None` unless the verdict is to hold.
-    fn due_at(&self, case: &GuardInput, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
+    pub fn due_at(&self, case: &GuardInput, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
         cause.held_for()?;
         let ended = recheck.after.as_ref().and_then(|run| self.open.as_ref()?.end_of(case, run));
         Some(recheck.at.into_iter().chain(ended).min().unwrap_or(Timestamp::NEVER))
@@ -110,6 +115,11 @@ impl Simulator {
     /// `capped` says until when each automation was just found at its cap, which saves asking for each of its lines.
     fn retake(&mut self, line: LineKey, capped: &mut HashMap<AutomationId, Timestamp>) {
         let head = self.lines.lines.get_mut(&line).and_then(VecDeque::front_mut);
+        if let Some((batching, _)) = head.as_ref().and_then(|head| head.attempt.gathered) {
+            let mut queue = self.lines.take(&line);
+            self.retake_batch(&mut queue, batching);
+            return self.lines.put(line, queue);
+        }
         let is_capped = |cause: &DecisionCause| matches!(cause.underlying(), DecisionCause::DailyCap { .. });
         if let (Some(head), Some(until)) = (head.filter(|head| is_capped(&head.cause)), capped.get(&line.0)) {
             head.due_at = *until;

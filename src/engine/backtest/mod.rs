@@ -4,6 +4,7 @@
 //! same guards. Only storage is stood in for (`simulator`), and only a few results are kept (`report`).
 
 mod answers;
+mod batches;
 mod by_hand;
 mod coverage;
 mod lines;
@@ -306,7 +307,7 @@ impl BacktestRun<'_> {
                 candidate.case.start_error = None;
                 match real.as_mut().filter(|_| report.is_same_work || id != draft.id) {
                     Some(real) if real.outcome == Outcome::FailedToStart => real.is_from_outside = true,
-                    Some(real) if real.outcome.passed() => {}
+                    Some(real) if real.outcome.passed() || real.outcome.is_batched() => {}
                     _ => is_start_assumed = true,
                 }
             }

@@ -60,6 +60,8 @@ impl BatchHistory {
 
     pub fn real(&self, entry: &TraceEntry, received_at: Timestamp) -> Option<ActualDecision> {
         let decision = self.decisions.get(entry.decision_id.as_ref()?)?;
+        // The run of a batch counts once, with the event that started it.
+        let run = decision.run_id.as_ref().filter(|_| !decision.outcome.is_batched());
         // A refusal may share the row of the hour's first.
         (entry.result == TraceResult::Decided && decision.created_at >= received_at).then(|| ActualDecision {
             outcome: decision.outcome,
@@ -68,13 +70,8 @@ impl BatchHistory {
                 .as_ref()
                 .map_or_else(|| Sentence::recorded(decision.reason.as_str()), |it| it.explanation()),
             at: decision.created_at,
-            run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
-            contributions: decision
-                .run_id
-                .as_ref()
-                .and_then(|id| self.contributions.get(id))
-                .cloned()
-                .unwrap_or_default(),
+            run: run.and_then(|id| self.runs.get(id)).cloned(),
+            contributions: run.and_then(|id| self.contributions.get(id)).cloned().unwrap_or_default(),
             is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),
             chain: decision.chain.as_deref().cloned().unwrap_or_default(),
         })

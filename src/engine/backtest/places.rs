@@ -66,7 +66,10 @@ impl<'a> SimulatedPlace<'a> {
             outline
         });
         let head_paths = listeners.iter().flat_map(|automation| head_paths(catalog, automation)).collect();
-        Ok(Self { place, listeners, outline, wants_bodies: !is_repository || !paths.is_empty(), head_paths })
+        // The sizes of the bodies decide when a batch is full.
+        let gathers = listeners.iter().any(|automation| automation.limits.gathers());
+        let wants_bodies = !is_repository || !paths.is_empty() || gathers;
+        Ok(Self { place, listeners, outline, wants_bodies, head_paths })
     }
 
     /// Whether the delivery still has the headers and the query that are read here.

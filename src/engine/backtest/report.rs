@@ -206,7 +206,9 @@ impl BacktestReport {
         self.losses.weigh(&unweighed, RunFate::Dropped { has_stand_in: false }, None);
         self.would.count(&would, Usd::default());
         let starts = |result: &EventResult| result.outcome.is_some_and(Outcome::passed);
-        let differs = would.outcome != item.was.outcome && !(starts(&would) && starts(&item.was));
+        let follows = |result: &EventResult| result.outcome.is_some_and(Outcome::is_batched);
+        let is_alike = (starts(&would) && starts(&item.was)) || (follows(&would) && follows(&item.was));
+        let differs = would.outcome != item.was.outcome && !is_alike;
         self.differing += i64::from(differs);
         if differs || would.result != TraceResult::Ignored {
             let kept = if differs { &mut self.changed } else { &mut self.same };

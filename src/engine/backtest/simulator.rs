@@ -10,6 +10,7 @@ use super::past::ActualDecision;
 use super::recent::RecentMap;
 use super::report::{BacktestItem, BacktestReport, EventResult};
 use crate::domain::chain::Chain;
+use crate::domain::guards::batching::Batching;
 use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDecision};
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{DecisionCause, GuardInput, GuardMemory, RunStart, StartMark};
@@ -55,6 +56,8 @@ pub struct SimulatedDecision {
     /// Real marks that the simulation cannot have made.
     pub known: Vec<(Key, StartMark)>,
     pub debounce: Option<Debounce>,
+    /// The rules of its batch and the size of its body, if it is gathered.
+    pub gathered: Option<(Batching, i64)>,
     /// Live, it would have waited for an answer from the git host.
     was_to_ask: bool,
     /// Its run's inputs come from a body that is gone.
@@ -68,7 +71,7 @@ pub struct SimulatedDecision {
 
 impl SimulatedDecision {
     pub fn new(
-        candidate: Candidate,
+        mut candidate: Candidate,
         delivery: Option<&DeliveryId>,
         chain: Chain,
         real: Option<ActualDecision>,
@@ -76,8 +79,9 @@ impl SimulatedDecision {
         received_at: Timestamp,
     ) -> Self {
         let event = event_key(&candidate, delivery);
+        let was_to_ask = candidate.case.awaits.take().is_some();
+        let gathered = candidate.joins_batch().then(|| (candidate.batching, candidate.body_bytes()));
         let Candidate { mut case, decision, handling, duplicates, .. } = candidate;
-        let was_to_ask = case.awaits.take().is_some();
         case.budgets.retain(|budget| matches!(budget.payer, Payer::Automation(_)));
         (case.chain, case.pause, case.quota, case.queue_depth) = (chain, None, None, u32::MAX);
         Self {
@@ -86,6 +90,7 @@ impl SimulatedDecision {
             decided_before: None,
             known: Vec::new(),
             was_to_ask,
+            gathered,
             is_start_assumed: false,
             event,
             case,
@@ -251,12 +256,16 @@ impl Simulator {
         memory
     }
 
+    pub fn keep_marks(&mut self, memory: &GuardMemory) {
+        memory.changes().for_each(|(key, mark)| self.marks.insert(key, mark.clone()));
+    }
+
     /// `run` is its id and its end. An observing automation starts none.
     pub fn remember_start(&mut self, case: &GuardInput, at: Timestamp, run: Option<(&RunId, Timestamp)>) {
         let start = RunStart { run: run.map_or_else(RunId::simulated, |(id, _)| id.clone()), at };
         let mut memory = self.marks_for(case);
         memory.record_start(case, &start);
-        memory.changes().for_each(|(key, mark)| self.marks.insert(key, mark.clone()));
+        self.keep_marks(&memory);
         if let (Some(open), Some((_, ends_at))) = (&mut self.open, run) {
             open.begin(case, start, ends_at);
         }
@@ -297,7 +306,8 @@ impl Simulator {
         } else {
             let stand_in = self.stand_ins.get(scope);
             RunFate::Dropped {
-                has_stand_in: stand_in.is_some_and(|other| other.distance(at) <= STAND_IN_WITHIN),
+                has_stand_in: outcome.is_batched()
+                    || stand_in.is_some_and(|other| other.distance(at) <= STAND_IN_WITHIN),
             }
         };
         losses.weigh(&std::mem::take(&mut item.contributions), fate, Some((scope, at)));
@@ -313,9 +323,9 @@ impl Simulator {
         {
             claim.0 = outcome;
         }
-        if outcome.passed() {
+        if outcome.passed() || outcome.is_batched() {
             self.started.insert(&event, ());
-            self.report.assumed_starts += i64::from(is_start_assumed && item.is_some());
+            self.report.assumed_starts += i64::from(is_start_assumed && item.is_some() && outcome.passed());
         }
         if outcome == Outcome::WouldStart {
             self.remember_start(&case, now, None);

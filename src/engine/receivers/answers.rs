@@ -103,9 +103,7 @@ pub fn for_call(app_state: &AppState, receipt: &Receipt) -> HttpResponse {
     }
     match decided.problem() {
         Some(problem) => problem.response_with(answer),
-        None if matches!(decided.outcome, Outcome::Started | Outcome::Held) => {
-            HttpResponse::Accepted().json(answer)
-        }
+        None if decided.outcome.is_started_or_held() => HttpResponse::Accepted().json(answer),
         None => HttpResponse::Ok().json(answer),
     }
 }

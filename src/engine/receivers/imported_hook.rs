@@ -181,10 +181,7 @@ impl Receiver for ImportedHookReceiver {
         if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
             return Err(problem);
         }
-        let is_taken = receipt
-            .decisions
-            .iter()
-            .any(|decided| matches!(decided.outcome, Outcome::Started | Outcome::Held));
+        let is_taken = receipt.decisions.iter().any(|decided| decided.outcome.is_started_or_held());
         let (status, text) = match receipt.decisions.first() {
             None => (hook.mismatch_status, MISMATCH),
             Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),

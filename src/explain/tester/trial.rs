@@ -13,6 +13,7 @@ use crate::domain::sentence::{Part, Sentence, sentence};
 use crate::domain::sources::sample::{Judgement, Overlay, Specimen, TriedEvent};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::{join_list, plain};
+use crate::domain::time::span_in_words;
 use crate::domain::trace::TraceResult;
 use crate::engine::{DeliveredEvent, DeliveryContent, DeliveryTarget, Fate, Foreseen, rehearse, rivals};
 use crate::explain::prelude::*;
@@ -235,6 +236,15 @@ impl Trial<'_> {
                 TestVerdict::CannotTell,
                 sentence!["It would be held until the git host has answered. ", because],
             ),
+            Outcome::Held if cause.held_for() == Some(HeldFor::Batch) => {
+                let window = span_in_words(self.automation.limits.batch_seconds.into());
+                let batch =
+                    format!("A batch starts one run {window} after its first event, or when it is full.");
+                (
+                    TestVerdict::WouldBeHeld,
+                    sentence!["It matches, and would be gathered into a batch. ", batch],
+                )
+            }
             Outcome::Held => {
                 (TestVerdict::WouldBeHeld, sentence!["It matches, and would be held. ", because])
             }

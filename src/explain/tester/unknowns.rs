@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::TesterResult;
 use super::trial::Trial;
-use crate::domain::placeholder::Path;
+use crate::domain::placeholder::{BATCH_ROOT, Path};
 use crate::domain::request_head;
 use crate::domain::sources::SourceKind;
 use crate::domain::sources::head::lost_in_words;
@@ -76,7 +76,7 @@ impl Trial<'_> {
                 step.condition.iter().filter(|_| !readiness.risks.is_empty()).flat_map(|test| test.paths()),
             );
         }
-        paths.retain(|path| !path.is_run_only() && readiness.obstacle.is_none());
+        paths.retain(|path| !path.is_run_only() && path.root != BATCH_ROOT && readiness.obstacle.is_none());
         let unknown: BTreeSet<String> = event.unknown(source, paths.iter()).into_iter().collect();
         unknown.into_iter().collect()
     }

@@ -32,7 +32,7 @@ pub enum Fate {
     PassedOver(TraceResult),
     /// A comparison could not be made.
     Unfit(ValueFault),
-    /// With `STARTED`, its run has not gone wrong.
+    /// With `STARTED` or `BATCHED`, its run has not gone wrong.
     Decided(Outcome),
     RunFailed,
     /// Its run waits for a person.
@@ -49,7 +49,7 @@ impl Fate {
     }
 
     pub(super) fn decided(outcome: Outcome, run: Option<&RunState>) -> Self {
-        match run.filter(|_| outcome == Outcome::Started) {
+        match run.filter(|_| outcome.has_run()) {
             Some(run) if run.status.is_failure() => Self::RunFailed,
             Some(run) if run.status == RunStatus::Skipped => Self::RunSkipped,
             Some(run)
@@ -83,7 +83,7 @@ impl Fate {
     pub fn has_started(self) -> bool {
         matches!(
             self,
-            Self::Decided(Outcome::Started)
+            Self::Decided(Outcome::Started | Outcome::Batched)
                 | Self::RunFailed
                 | Self::RunWaiting
                 | Self::RunWaitingForBudget

@@ -107,6 +107,7 @@ fn mended(event: &Event, past: Check, cause: &DecisionCause) -> Check {
     let outlook: Sentence = match (cause.outcome(), event.decision_id.is_some()) {
         (Outcome::Started, true) => ".".into(),
         (Outcome::Started, false) => ", since it would be selected.".into(),
+        _ if cause.held_for() == Some(HeldFor::Batch) => ", and be gathered into a batch.".into(),
         _ => sentence![", and wait its turn. ", cause.explanation()],
     };
     let fix = match event.fate {
@@ -184,7 +185,7 @@ fn of_outcome(automation: &Automation, outcome: Outcome, cause: Option<&Decision
     let (edit, held) =
         (Some(("Edit", page(id, "/edit"))), Some(("Open Held", format!("/held?automationId={id}"))));
     match (outcome, cause.map(DecisionCause::underlying)) {
-        (Outcome::Started | Outcome::WouldStart, _) => {
+        (Outcome::Started | Outcome::WouldStart | Outcome::Batched | Outcome::WouldBatch, _) => {
             ("Set its mode to live, then decide again here.", edit)
         }
         (Outcome::Precondition, _) => ("Once that no longer holds, decide again here.", None),
@@ -237,6 +238,9 @@ fn of_outcome(automation: &Automation, outcome: Outcome, cause: Option<&Decision
                 Some(("Open the automation", page(id, ""))),
             ),
             Some(HeldFor::Pause) => ("End the pause.", Some(("Open pauses", "/pause".to_owned()))),
+            Some(HeldFor::Batch) => {
+                ("Nothing needs doing. Held says when its batch goes, and can start it sooner.", held)
+            }
             Some(HeldFor::Fault) => (
                 "An admin can find the cause in the server's log. Discard it to let those behind it go on.",
                 held,
@@ -258,7 +262,8 @@ fn of_outcome(automation: &Automation, outcome: Outcome, cause: Option<&Decision
 
 fn of_run(event: &Event) -> Check {
     let summary = &event.summary;
-    let Some(run) = &event.run else { return Check::fine(format!("{summary} started a run.")) };
+    let did = if event.fate == Fate::Decided(Outcome::Batched) { "is in the batch of" } else { "started" };
+    let Some(run) = &event.run else { return Check::fine(format!("{summary} {did} a run.")) };
     let (what, fix) = match event.fate {
         Fate::RunFailed => (
             format!("the run failed. {}", run.error.as_deref().unwrap_or_default()),
@@ -278,7 +283,7 @@ fn of_run(event: &Event) -> Check {
                 RunStatus::Cancelled => "was cancelled",
                 _ => "is under way",
             };
-            return Check::fine(format!("{summary} started a run, which {state}."));
+            return Check::fine(format!("{summary} {did} a run, which {state}."));
         }
     };
     let check = Check::blocked(event.fate.cause(), format!("It did fire for {summary}, and {what}"), fix);

@@ -3,6 +3,8 @@
 use super::check::Precedence;
 use super::events::{Event, Fate};
 use super::{Check, CheckStatus, fixes, groups};
+use crate::domain::guards::DecisionCause;
+use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::sentence::sentence;
 use crate::domain::trace::TraceResult;
@@ -29,8 +31,11 @@ pub(super) fn checks(
     let last_selected = newest(events, |event| event.fate.is_selected());
     let weighed = |event: &Event| {
         let check = fixes::of_event(automation, event);
-        // A filter that lets other events through is doing its job, and one run is enough for a subject.
+        // A filter that lets other events through is doing its job, one run is enough for a subject, and a batch is meant to wait.
         let is_as_meant = match event.standing() {
+            Fate::Decided(Outcome::Held) => {
+                event.cause.as_ref().and_then(DecisionCause::held_for) == Some(HeldFor::Batch)
+            }
             Fate::Decided(outcome) => {
                 matches!(outcome, Outcome::SameSubject | Outcome::OwnOutput | Outcome::Superseded)
             }

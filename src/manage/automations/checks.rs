@@ -49,6 +49,7 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<()>
         );
     }
     check_owner(&owner, whens, automation.repository_patterns.is_some())?;
+    super::batches::check(catalog, automation)?;
     let is_teams_endpoint = |id| {
         catalog
             .endpoints

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use crate::domain::batch;
 use crate::domain::events::EndpointSpec;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
@@ -87,7 +88,9 @@ fn paths(catalog: &Catalog, automation: &Automation) -> Vec<Path> {
     paths.extend(automation.condition.iter().flat_map(|condition| condition.paths()));
     paths.extend(automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
     let version = launch::template(catalog, catalog.team_of(&automation.owner()), &automation.template_id);
-    paths.extend(version.iter().flat_map(|version| version.steps.paths().iter().cloned()));
+    paths.extend(
+        version.iter().flat_map(|version| version.steps.paths().iter().filter_map(batch::within_event)),
+    );
     let open_keys = whens.iter().any(|when| when.source().descriptor().open_keys);
     paths.retain(|path| {
         path.root == "payload"

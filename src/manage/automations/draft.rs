@@ -4,7 +4,7 @@ use super::checks::check_owner;
 use crate::domain::condition::Condition;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, read};
-use crate::domain::limits::{Limits, Mode, WhenLimited};
+use crate::domain::limits::{BatchBy, Limits, Mode, WhenLimited};
 use crate::domain::money::Usd;
 use crate::domain::pattern::NamePatterns;
 use crate::domain::runs::RunBudget;
@@ -53,6 +53,12 @@ pub struct AutomationDraft {
     pub refuse_at_quota: Option<bool>,
     /// Waits for this much quiet, and takes the last event of a burst.
     pub debounce_seconds: Option<u32>,
+    /// Gathers events for this long from the first, up to a day, and starts one run that reads them as `batch`.
+    pub batch_seconds: Option<u32>,
+    /// Whether each scope has a batch of its own, or all the automation's events share one.
+    pub batch_by: Option<BatchBy>,
+    /// A batch of this many events goes at once. It is 1,000 at most, and by default.
+    pub batch_max_events: Option<u32>,
     /// Switches it off after this many failed runs in a row.
     #[serde(default, deserialize_with = "present")]
     pub disable_after_failures: Option<Option<u32>>,
@@ -243,7 +249,15 @@ pub(super) fn apply(
 
     let ceiling =
         Settings::of(tx.catalog, tx.catalog.team_of(&automation.owner())).number(Setting::MaxRunsPerDay);
+    let usual_debounce = super::default_limits(tx.catalog, &automation).debounce_seconds;
     let limits = &mut automation.limits.0;
+    limits.batch_seconds = draft.batch_seconds.unwrap_or(limits.batch_seconds);
+    limits.batch_by = draft.batch_by.unwrap_or(limits.batch_by);
+    limits.batch_max_events = draft.batch_max_events.unwrap_or(limits.batch_max_events);
+    // A debounce that nobody chose gives way to a batch.
+    if limits.gathers() && limits.debounce_seconds == usual_debounce {
+        limits.debounce_seconds = 0;
+    }
     limits.cooldown_minutes = draft.cooldown_minutes.unwrap_or(limits.cooldown_minutes);
     limits.max_runs_per_day = draft.max_runs_per_day.unwrap_or(limits.max_runs_per_day);
     limits.one_at_a_time = draft.one_at_a_time.unwrap_or(limits.one_at_a_time);

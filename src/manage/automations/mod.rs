@@ -1,5 +1,6 @@
 //! Listing, creating, updating and deleting automations of every kind.
 
+mod batches;
 mod changes;
 mod checks;
 mod choices;

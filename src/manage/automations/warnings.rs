@@ -27,6 +27,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
         warnings.extend(exposures(grants, &version.steps, &inputs));
         warnings.extend(spent_in_one_round(grants, &version.steps, &inputs));
     }
+    warnings.extend(super::batches::warning(catalog, automation));
     warnings.extend(super::credentials::warning(catalog, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
     warnings.extend(super::shadow_warning(tx, catalog, automation)?);

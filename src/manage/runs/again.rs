@@ -4,6 +4,7 @@ use super::steer::managed;
 use crate::manage::automations;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::prelude::*;
+use crate::manage::retaking;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::runs::Run;
 
@@ -45,6 +46,11 @@ async fn decide(caller: &Caller, id: RunId) -> Result<DecisionId> {
             return Err(Code::Conflict.because("The run has been run again already."));
         }
         automations::check_gate(tx, tx.catalog.automation(&run.automation_id)?)?;
+        if retaking::lacks_batch_to_run_again(tx, &run)? {
+            return Err(Code::NotRetryable.because(
+                "An endpoint keeps no bodies, and this run needs those of its batch. Have the sender send them again.",
+            ));
+        }
         let decision =
             Decision::find(tx.conn, &run.decision_id)?.ok_or_else(|| Problem::not_found("decision"))?;
         Ok((decision, Decision::occurrence(tx.conn, &run.decision_id)?))

@@ -17,6 +17,7 @@ pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel};
 pub use self::transcript::{TranscriptNews, TranscriptQuery, TurnView, transcript, transcript_news};
 pub use self::view::{FailureView, OutlineStep, RunView, StepView};
 use super::prelude::*;
+use crate::store::ledger::batch_events::{self, BatchEvent};
 use crate::store::ledger::logs::{self, LogChunk};
 use crate::store::ledger::runs::{Run, RunFilter};
 
@@ -69,6 +70,14 @@ pub fn get(caller: &Caller, id: RunId) -> TxFuture<'_, RunView> {
     caller.read(move |tx| {
         let run = find(tx, &id)?;
         view::detailed_view(tx, run)
+    })
+}
+
+/// The events that the run reads as `batch`, oldest first. There are none if its event was not gathered.
+pub fn batch(caller: &Caller, id: RunId) -> TxFuture<'_, Vec<BatchEvent>> {
+    caller.read(move |tx| {
+        let run = find(tx, &id)?;
+        Ok(batch_events::list(tx.conn, &run.decision_id)?)
     })
 }
 

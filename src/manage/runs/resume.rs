@@ -13,6 +13,7 @@ use crate::manage::automations;
 use crate::manage::prelude::*;
 use crate::outbox::failed_runs::{discount, lock};
 use crate::policy::launch;
+use crate::store::ledger::batch_events;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::run_changes::RunChange;
@@ -80,7 +81,9 @@ fn failed_step(tx: &mut Transaction<'_>, run: &Run) -> Result<Result<RunStep, Re
     };
     let finished = records.iter().filter(|step| step.status == StepStatus::Success);
     let finished = finished.filter(|step| step.position < failed.position).map(|step| step.kind);
-    let obstacle = if steps.reads_occurrence() && !Decision::has_payload(tx.conn, &run.decision_id)? {
+    let lacks_bodies = (steps.reads_occurrence() && !Decision::has_payload(tx.conn, &run.decision_id)?)
+        || (steps.reads_batch() && batch_events::has_lost_bodies(tx.conn, &run.decision_id)?);
+    let obstacle = if lacks_bodies {
         ResumeObstacle::PayloadGone
     } else if has_lost_files(tx, run)? && needs_files(&steps, finished, failed.index()) {
         ResumeObstacle::FilesGone

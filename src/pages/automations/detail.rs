@@ -3,6 +3,7 @@
 use super::AutomationLabels;
 use super::editor::WHEN_LIMITED;
 use super::tester::{self, TestSource, TesterPanel};
+use crate::domain::limits::BatchBy;
 use crate::domain::sources::When;
 use crate::domain::text::clip;
 use crate::domain::time::span_in_words;
@@ -46,12 +47,22 @@ struct AutomationPage {
 
 impl AutomationPage {
     fn when_limited(&self) -> &'static str {
+        if self.item.definition.limits.gathers() {
+            return "A batch waits";
+        }
         let saved = self.item.definition.limits.when_limited.as_str();
         WHEN_LIMITED.iter().find(|(choice, ..)| *choice == saved).map_or(saved, |(_, words, _)| words)
     }
 
     fn debounce(&self) -> String {
         span_in_words(self.item.definition.limits.debounce_seconds.into())
+    }
+
+    fn batches(&self) -> Option<String> {
+        let limits = Some(self.item.definition.limits).filter(|limits| limits.gathers())?;
+        let whose = if limits.batch_by == BatchBy::Scope { "Each scope's events" } else { "All its events" };
+        let window = span_in_words(limits.batch_seconds.into());
+        Some(format!("{whose} for {window}, up to {} in a run", limits.batch_max_events))
     }
 
     fn expected_every(&self) -> Option<String> {

@@ -6,11 +6,12 @@ use crate::explain::overview::DecisionCounts;
 use crate::pages::prelude::*;
 
 /// The CSS class and the label of each part of a bar, from the bottom up.
-pub const GROUPS: [(&str, &str); 4] = [
+pub const GROUPS: [(&str, &str); 5] = [
     ("started", "Started"),
     ("waiting", "Held or observed"),
     ("suppressed", "Suppressed"),
     ("failed", "Failed to start"),
+    ("batched", "Batched"),
 ];
 /// No count but zero is rendered lower than this.
 const LEAST_HEIGHT: f64 = 1.0;
@@ -38,7 +39,8 @@ fn grouped(bucket: &DecisionCounts) -> [i64; GROUPS.len()] {
     for (outcome, count) in &bucket.counts {
         let group = match outcome {
             Outcome::Started => 0,
-            Outcome::Held | Outcome::WouldStart => 1,
+            Outcome::Held | Outcome::WouldStart | Outcome::WouldBatch => 1,
+            Outcome::Batched => 4,
             Outcome::FailedToStart => 3,
             _ => 2,
         };

@@ -23,7 +23,7 @@ struct LedgerPage<'a> {
 }
 
 async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<()> {
-    let not_started = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
+    let not_started = Outcome::ALL.iter().filter(|outcome| !outcome.has_run());
     let not_started = not_started.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
     let mut outcomes = badge_choices(Outcome::ALL);
     outcomes.insert(1, (not_started, "Anything but started".to_owned()));
@@ -88,6 +88,9 @@ impl DecisionPage {
             Outcome::Discarded => {
                 Some("This event was held, and was dropped before its wait was over. No run started from it.")
             }
+            Outcome::Batched => Some(
+                "The automation gathers events, and one run takes a whole batch. The run's page lists its events.",
+            ),
             Outcome::Missed => {
                 Some("This slot passed during downtime and started no run. Decide again takes it now.")
             }

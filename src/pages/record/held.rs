@@ -3,6 +3,7 @@
 use super::add_automation_filter;
 use crate::domain::guards::holding::HeldFor;
 use crate::manage::automations::{self, AutomationView};
+use crate::manage::batches;
 use crate::manage::holds::{self, HoldView};
 use crate::pages::access::next_path;
 use crate::pages::listing::Listing;
@@ -43,6 +44,14 @@ pub async fn discard(req: PageRequest) -> Reply {
     let decision = holds::discard(&req.caller, req.id()?).await?;
     let decision_page = format!("/admin/decisions/{}", decision.id);
     req.done(next_path(&req.form).unwrap_or(&decision_page), "Discarded. No run will start from it.")
+}
+
+pub async fn start_batch(req: PageRequest) -> Reply {
+    let closed = batches::start(&req.caller, req.id()?).await?;
+    let decision_page = format!("/admin/decisions/{}", req.id::<DecisionId>()?);
+    let events = counted(closed.events as i64, "event");
+    let notice = format!("The batch of {events} starts now, unless a limit holds it back.");
+    req.done(next_path(&req.form).unwrap_or(&decision_page), notice)
 }
 
 pub async fn discard_all(req: PageRequest) -> Reply {

@@ -26,6 +26,7 @@ pub fn routes() -> Vec<Route> {
         post("/admin/decisions/{id}/link", decisions::link),
         post("/admin/decisions/{id}/retry", decisions::retry),
         post("/admin/decisions/{id}/discard", held::discard),
+        post("/admin/decisions/{id}/start-batch", held::start_batch),
         get("/held", held::list),
         post("/held/discard", held::discard_all),
         post("/admin/automations/{id}/stop-holding", held::stop_holding),

@@ -77,8 +77,10 @@ pub struct DecisionFilter {
 }
 
 /// A decision's occurrence as it is stored, with its payload still compressed.
-#[derive(Queryable)]
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = decisions)]
 pub struct PackedOccurrence {
+    pub created_at: Timestamp,
     source: SourceKind,
     facts: Json<Value>,
     payload: Option<Vec<u8>>,
@@ -87,13 +89,7 @@ pub struct PackedOccurrence {
 
 impl PackedOccurrence {
     pub fn of(conn: &mut Conn, id: &DecisionId) -> QueryResult<Self> {
-        let query = decisions::table.find(id).select((
-            decisions::source,
-            decisions::facts,
-            decisions::payload,
-            decisions::request_head,
-        ));
-        on!(conn, |conn| query.first(conn))
+        on!(conn, |conn| decisions::table.find(id).select(Self::as_select()).first(conn))
     }
 
     pub fn body_bytes(&self) -> usize {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use diesel::dsl::{count_star, exists, max, not};
 
 use super::decisions::Decision;
-use super::{Page, PageOptions, Visibility, superseded, tallies, visible};
+use super::{Page, PageOptions, Visibility, batch_lines, superseded, tallies, visible};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::deferral::Deferral;
 use crate::domain::guards::holding::{Burst, HeldFor};
@@ -37,11 +37,19 @@ pub struct Hold {
     pub deferral: Option<Deferral>,
     /// When the pause that held it ended.
     pub resumed_at: Option<Timestamp>,
+    /// The size of its body, if its line is one of batches.
+    pub batch_bytes: Option<i64>,
+    /// When someone asked for its batch to start.
+    pub hurried_at: Option<Timestamp>,
 }
 
 impl Hold {
     pub fn burst(&self) -> Burst {
         Burst { first_at: self.first_at, quiet_at: self.quiet_at }
+    }
+
+    pub fn is_gathered(&self) -> bool {
+        self.batch_bytes.is_some()
     }
 
     pub fn find(conn: &mut Conn, id: &DecisionId) -> QueryResult<Option<Self>> {
@@ -98,6 +106,7 @@ impl Hold {
     /// Ends the decision without a run.
     pub fn end(&self, conn: &mut Conn, cause: DecisionCause) -> QueryResult<()> {
         end_decisions(conn, std::slice::from_ref(&self.decision_id), cause)?;
+        batch_lines::hand_over(conn, self)?;
         self.leave(conn)
     }
 

@@ -2,6 +2,8 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod batch_events;
+pub(crate) mod batch_lines;
 pub(crate) mod budget_waits;
 pub(crate) mod budgets;
 pub(crate) mod bulk_jobs;

@@ -1,5 +1,8 @@
 //! Deleting what has outlived its use, a batch at a time so that deliveries never wait long behind it.
 
+use diesel::dsl::{exists, not, sql};
+use diesel::sql_types::{BigInt, Bool};
+
 use super::alerts::AlertKind;
 use super::decisions::Decision;
 use crate::domain::outcome::Outcome;
@@ -11,10 +14,10 @@ pub const BATCH: usize = 2000;
 /// A function that deletes what is older than the cutoff, and says how many rows went.
 pub type Prune = fn(&mut Conn, Timestamp) -> QueryResult<usize>;
 
-/// Decisions that started a run are kept for ever: they are what makes a redelivery a duplicate. Held ones
+/// Decisions that a run took are kept for ever: they are what makes a redelivery a duplicate. Held ones
 /// are still to be decided.
 pub fn idle_decisions(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
-    let idle = Outcome::ALL.iter().filter(|outcome| !matches!(outcome, Outcome::Started | Outcome::Held));
+    let idle = Outcome::ALL.iter().filter(|outcome| !outcome.is_started_or_held());
     let old = decisions::table
         .filter(decisions::outcome.eq_any(idle))
         .filter(decisions::id.lt(DecisionId::floor(cutoff)));
@@ -30,7 +33,17 @@ pub fn transient_payloads(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usi
         runs::table.filter(runs::id.nullable().eq(decisions::run_id)).filter(runs::finished_at.lt(cutoff));
     let kept =
         decisions::table.filter(decisions::payload_is_transient).filter(decisions::payload.is_not_null());
-    let unneeded = kept.filter(diesel::dsl::exists(ended)).select(decisions::id).limit(BATCH as i64);
+    // Run again gives a batch's events a later run, which reads their bodies where they are.
+    let is_read_again = sql::<Bool>(
+        "EXISTS (SELECT 1 FROM batch_events \
+         JOIN decisions AS starts ON starts.id = batch_events.started_by \
+         JOIN runs AS later ON later.id = starts.run_id \
+         WHERE batch_events.decision_id = decisions.id AND (later.finished_at IS NULL OR later.finished_at >= ",
+    )
+    .bind::<BigInt, _>(cutoff.micros())
+    .sql("))");
+    let unneeded =
+        kept.filter(exists(ended)).filter(not(is_read_again)).select(decisions::id).limit(BATCH as i64);
     let ids: Vec<DecisionId> = on!(conn, |conn| unneeded.load(conn))?;
     Decision::drop_transient_payloads(conn, &Vec::from_iter(&ids)).map(|()| ids.len())
 }

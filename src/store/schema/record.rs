@@ -84,6 +84,16 @@ diesel::table! {
         stamp -> BigInt,
         deferral -> Nullable<Text>,
         resumed_at -> Nullable<BigInt>,
+        batch_bytes -> Nullable<BigInt>,
+        hurried_at -> Nullable<BigInt>,
+    }
+}
+
+diesel::table! {
+    batch_events (started_by, place) {
+        started_by -> Text,
+        place -> Integer,
+        decision_id -> Text,
     }
 }
 
@@ -287,7 +297,7 @@ diesel::table! {
     }
 }
 
-diesel::allow_tables_to_appear_in_same_query!(holds, decisions, open_runs, runs);
+diesel::allow_tables_to_appear_in_same_query!(holds, batch_events, decisions, open_runs, runs);
 
 diesel::table! {
     suppressions (key, cause) {

@@ -37,6 +37,7 @@ GET  /admin/decisions.csv?connectionId=<repository>  out 404 200 200 200
 GET  /admin/decisions/<decision>                     out 404 200 200 200
 GET  /held                                           out 200 200 200 200
 POST /admin/decisions/<decision>/discard             out 404 403 403 409
+POST /admin/decisions/<decision>/start-batch         out 404 403 403 409
 POST /held/discard                                   out 404 403 403 303 automationId=<automation>
 POST /admin/automations/<automation>/stop-holding    out 404 403 403 409
 GET  /pause                                          out 200 200 200 200

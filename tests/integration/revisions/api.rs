@@ -76,7 +76,7 @@ DELETE /api/v1/connections/<repository> .
 const NOT_CHANGING: &str = "app-secrets callback-endpoints commands connections event-endpoints events git-hosts import \
     mailboxes organizations scheduled-work-requests services teams tokens triggers users workflow-templates workspaces \
     approve backtest cancel confirm-step discard discard-held dismiss pause poll redeliver reject replay replay-all resume \
-    resume-failed retry retry-step run run-again stop stop-holding test";
+    resume-failed retry retry-step run run-again start-batch stop stop-holding test";
 
 /// A token and a workspace never change. The others set up a webhook at another service.
 const WITHOUT_REVISION: [&str; 4] = [

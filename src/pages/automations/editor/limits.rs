@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::domain::form::Field;
 use crate::domain::form::FieldKind::{Checkbox, Count, Dollars, Text};
-use crate::domain::limits::{Limits, Mode, WhenLimited};
+use crate::domain::limits::{BatchBy, Limits, Mode, WhenLimited};
 use crate::domain::runs::RunBudget;
 use crate::manage::automations::AutomationDraft;
 use crate::pages::editing::{Control, EditorForm, Widget};
@@ -21,8 +21,21 @@ const MODES: [(&str, &str, &str); 2] = [
     (Mode::Observe.as_str(), "Observe", "The ledger says what would start, and nothing does."),
 ];
 
+const BATCH_BY: [(&str, &str, &str); 2] = [
+    (
+        BatchBy::Scope.as_str(),
+        "One for each scope",
+        "Each branch, alert, object or event type has a batch of its own.",
+    ),
+    (
+        BatchBy::Automation.as_str(),
+        "One for everything",
+        "All its events share a batch. Choose this for a digest.",
+    ),
+];
+
 /// Each key is a dotted path into `Limits` as JSON.
-const FIELDS: [Field; 15] = [
+const FIELDS: [Field; 18] = [
     Field::new("maxRunsPerDay", "Runs a day, at most", Count)
         .help("In any 24 hours. Leave empty for no cap."),
     Field::new("cooldownMinutes", "Cooldown in minutes", Count)
@@ -42,6 +55,11 @@ const FIELDS: [Field; 15] = [
         .help("Tells the team when nothing at all arrives for so long. Leave empty for never."),
     Field::new("debounceSeconds", "Seconds of quiet to wait for", Count)
         .help("Of a burst of events for one branch or scope, only the last runs. 0 starts each at once."),
+    Field::new("batchSeconds", "Seconds to gather events for", Count)
+        .help("From the first event. 3600 is an hour and 86400 a day. 0 gives each event its own run."),
+    Field::new("batchMaxEvents", "Events in a batch, at most", Count)
+        .help("Up to 1000. A full batch goes at once, and the rest begin the next."),
+    Field::new("batchBy", "How many batches gather at a time", Text),
     Field::new("runBudget.wallClockMinutes", "Minutes of work", Count).help(
         "Waiting is free. Left empty: 10, or 60 with a list or the coding agent, or 180 if that runs in a loop.",
     ),
@@ -73,7 +91,14 @@ pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraf
     draft.refuse_at_quota = Some(form.checked("refuseAtQuota"));
     draft.monthly_budget_usd = Some(form.optional("monthlyBudgetUsd")?);
     draft.disable_after_failures = Some(form.whole_number("disableAfterFailures")?);
-    draft.debounce_seconds = Some(form.whole_number("debounceSeconds")?.unwrap_or(0));
+    draft.batch_seconds = Some(form.whole_number("batchSeconds")?.unwrap_or(0));
+    draft.batch_by = form.optional("batchBy")?;
+    draft.batch_max_events =
+        Some(form.whole_number("batchMaxEvents")?.unwrap_or(Limits::NONE.batch_max_events));
+    // A debounce that was left at its default is not sent with a batch, to which it then gives way.
+    let is_usual = form.text("debounceSeconds") == form.text("default.debounceSeconds");
+    let gives_way = is_usual && draft.batch_seconds != Some(0);
+    draft.debounce_seconds = Some(form.whole_number("debounceSeconds")?.filter(|_| !gives_way).unwrap_or(0));
     draft.mode = form.optional("mode")?;
     draft.expect_every_minutes = Some(form.whole_number("expectEveryMinutes")?);
     let usual = RunBudget::USUAL;
@@ -94,12 +119,19 @@ pub fn shows_advanced(form: &EditorForm) -> bool {
     fields(Limits::NONE).iter().any(|(name, usual)| is_advanced(name) && is_changed(name, usual))
 }
 
+/// Whether the controls for batches are set or at fault, and so must be in view.
+pub fn shows_batches(form: &EditorForm) -> bool {
+    let is_at_fault = ["batchBy", "batchMaxEvents"].iter().any(|name| !form.error(name).is_empty());
+    is_at_fault || !matches!(form.text("batchSeconds"), "" | "0")
+}
+
 /// The limits' controls, by name.
 pub fn controls(form: &EditorForm, highest_daily_cap: Option<u32>) -> BTreeMap<&'static str, Control> {
     let control = |field: Field| {
         let widget = match (field.key, field.kind) {
             ("mode", _) => Widget::RadioCards(MODES.into()),
             ("whenLimited", _) => Widget::RadioCards(WHEN_LIMITED.into()),
+            ("batchBy", _) => Widget::RadioCards(BATCH_BY.into()),
             (_, Checkbox) => Widget::Switch,
             (_, Count) => Widget::NumberInput,
             _ => Widget::TextInput,

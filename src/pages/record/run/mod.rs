@@ -25,6 +25,7 @@ use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::prelude::*;
 use crate::pages::request::render;
+use crate::store::ledger::batch_events::BatchEvent;
 
 #[derive(Template)]
 #[template(path = "record/run/page.html")]
@@ -44,6 +45,8 @@ struct RunPage {
     change: LivePart,
     alert_count: LivePart,
     timeline: Vec<TimelineItem>,
+    /// It never changes, so a poll leaves it empty.
+    batch: Vec<BatchEvent>,
 }
 
 /// The answer to a poll: the parts that changed, and the new log.
@@ -68,7 +71,8 @@ struct RunSteps<'a> {
 
 impl RunPage {
     async fn load(req: &PageRequest, typed: Form) -> Result<Self> {
-        Self::load_since(req, typed, 0, 0).await
+        let page = Self::load_since(req, typed, 0, 0).await?;
+        Ok(Self { batch: runs::batch(&req.caller, page.run.id.clone()).await?, ..page })
     }
 
     /// Loads the page, with the pieces of log whose number is above `after`, and the turns that changed since `turns`.
@@ -99,6 +103,7 @@ impl RunPage {
             change: LivePart::render("run-change", kept.as_card())?,
             alert_count: LivePart::new("open-alerts", &shell.open_alerts()),
             timeline: timeline::render(&run)?,
+            batch: Vec::new(),
             question,
             shell,
             run,

@@ -8,7 +8,7 @@ use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::failure::FAILURE_ROOT;
-use crate::domain::placeholder::ITEM_ROOT;
+use crate::domain::placeholder::{BATCH_ROOT, ITEM_ROOT};
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::CommandStep;
 use crate::runner::steps::prelude::*;
@@ -29,6 +29,8 @@ struct CommandInput<'a> {
     item: Option<&'a Value>,
     max_cost_usd: Option<Usd>,
     payload: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<&'a Value>,
 }
 
 /// Refuses to let a filter change a credential that a hook's caller sent, since the log could then not mask it.
@@ -112,6 +114,7 @@ impl Execution<'_> {
             item: scope.runtime.get(ITEM_ROOT),
             max_cost_usd: max_cost,
             payload: scope.payload,
+            batch: scope.keys.get(BATCH_ROOT),
         };
         let stdin =
             serde_json::to_vec(&stdin).map_err(|error| format!("its input could not be written: {error}"))?;

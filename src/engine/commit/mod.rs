@@ -1,5 +1,7 @@
 //! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
 
+mod batch;
+
 use std::collections::HashMap;
 
 use super::candidate::{Candidate, CandidateMode};
@@ -23,6 +25,7 @@ use crate::domain::trace::TraceResult;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
+use crate::store::ledger::holds::Hold;
 use crate::store::ledger::memory;
 use crate::store::ledger::queue::{self, NewRun};
 use crate::store::{BatchItem, QueryResult};
@@ -165,11 +168,11 @@ impl GroupState<'_> {
         }
         let Plan { mut delivery, recording, events, candidates, refusal, caller, .. } = plan;
         let mut receipt = Receipt { events, ..Receipt::default() };
+        if candidates.first().is_some_and(|first| matches!(first.handling, CandidateMode::Release)) {
+            receipt.decisions.extend(self.release(conn, candidates)?);
+            return Ok(Ok(receipt));
+        }
         for mut candidate in candidates {
-            if matches!(candidate.handling, CandidateMode::Release) {
-                receipt.decisions.extend(self.release(conn, candidate)?);
-                continue;
-            }
             if let Some((delivery, _)) = &delivery {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
@@ -191,6 +194,7 @@ impl GroupState<'_> {
                 },
             };
             if let Some((repeated, later)) = repeated.zip(decided.run_id.clone()) {
+                self.repeat_batch(conn, repeated.decision_id(), &decided.id)?;
                 repeated.link(conn, catalog, self.clock, later)?;
             }
             if let Some(entry) = entry {
@@ -350,18 +354,23 @@ impl GroupState<'_> {
         Ok(())
     }
 
-    /// `None` if the decision is not the first of its line, or is no longer held.
-    fn release(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Option<DecisionReceipt>> {
-        let now = self.clock.now();
-        let Some((verdict, timing)) = self.lines.retake(conn, &candidate, &mut self.memory, now)? else {
+    /// Takes the first candidate again, and the others if they are its batch. `None` if it is not the first of its
+    /// line, or is no longer held.
+    fn release(
+        &mut self,
+        conn: &mut Conn,
+        mut candidates: Vec<Candidate>,
+    ) -> QueryResult<Option<DecisionReceipt>> {
+        let (now, Some(first)) = (self.clock.now(), candidates.first_mut()) else { return Ok(None) };
+        let Some(hold) = Hold::find(conn, &first.decision.id)?.filter(|hold| hold.head) else {
             return Ok(None);
         };
-        self.apply(&mut candidate, verdict, timing, now);
-        if !candidate.keeps_payload() {
-            Decision::drop_transient_payloads(conn, &[&candidate.decision.id])?;
+        if hold.is_gathered() {
+            return self.release_batch(conn, hold, candidates, now);
         }
-        candidate.decision.save_verdict(conn)?;
-        Ok(Some(DecisionReceipt::of(&candidate.decision, false, 0)))
+        let (verdict, timing) = self.lines.retake(conn, first, hold, &mut self.memory, now)?;
+        self.apply(first, verdict, timing, now);
+        save_released(conn, first).map(Some)
     }
 
     /// Puts the verdict into the decision, with the run or the alert that follows from it.
@@ -410,4 +419,13 @@ impl GroupState<'_> {
         }
         Ok(())
     }
+}
+
+/// Stores the verdict of a decision that was held.
+fn save_released(conn: &mut Conn, candidate: &Candidate) -> QueryResult<DecisionReceipt> {
+    if !candidate.keeps_payload() {
+        Decision::drop_transient_payloads(conn, &[&candidate.decision.id])?;
+    }
+    candidate.decision.save_verdict(conn)?;
+    Ok(DecisionReceipt::of(&candidate.decision, false, 0))
 }
