@@ -59,6 +59,7 @@ mod http_bodies;
 mod http_step;
 mod ingress;
 mod jira;
+mod language;
 mod leaks;
 mod mail;
 mod manual;

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::domain::clause::ValueFault;
 use crate::domain::time::Timestamp;
 
 fn evaluate(condition: &Value, payload: &Value) -> Evaluation {
@@ -197,5 +198,118 @@ fn a_pointer_may_be_dotted_or_the_whole_body() {
     assert_eq!(get("/"), Ok(Some(&body)));
     for typed in ["", "a/b", "a[b]", "a..b", "/a\0"] {
         assert!(get(typed).is_err(), "{typed}");
+    }
+}
+
+#[test]
+fn text_is_read_as_the_number_flag_or_time_that_it_spells() {
+    for (found, op, expected, holds) in [
+        (r#""199.00""#, "gt", "100", true),
+        (r#""9""#, "gt", r#""10""#, false),
+        (r#"" +1.5e2 ""#, "gte", r#"" 150 ""#, true),
+        (r#""−.5""#, "lt", "0", true),
+        (r#""9007199254740993""#, "gt", "9007199254740992", true),
+        (r#""on""#, "is_checked", "null", true),
+        (r#"" True ""#, "is_checked", "null", true),
+        (r#""0""#, "is_checked", "null", false),
+        (r#""No""#, "is_unchecked", "null", true),
+        ("1782945000", "after", r#""2026-06-30""#, true),
+        (r#""1782945000000""#, "before", r#""2026-07-01T22:30:01Z""#, true),
+        (r#""Wed, 01 Jul 2026 22:30:00 GMT""#, "on_or_before", r#""2026-06-30""#, false),
+        (r#""20260701""#, "after", r#""2026-06-30""#, true),
+    ] {
+        let clause = compare(found, op, expected);
+        assert_eq!((clause.holds, clause.fault), (holds, None), "{found} {op} {expected}");
+    }
+    let numbers = ["1,299.00", "1,5", "NaN", "Infinity", "0x10", "", "$5", "1 000", "1e", "--1", "."];
+    let unfit = numbers.into_iter().flat_map(|text| [(json!(text), "gt", "1"), (json!(text), "lte", "1")]);
+    let others = [
+        (json!(true), "gt", "0"),
+        (json!("maybe"), "is_unchecked", "null"),
+        (json!(2026), "before", r#""2026-03-01""#),
+    ];
+    for (found, op, expected) in unfit.chain(others) {
+        assert_eq!(
+            compare(&found.to_string(), op, expected).fault,
+            Some(ValueFault::WrongType),
+            "{found} {op}"
+        );
+    }
+}
+
+#[test]
+fn a_star_asks_for_any_item_and_a_negative_operator_for_none() {
+    use ValueFault::{Missing, WrongType};
+    let some = json!([{ "n": "a" }, { "n": null }, {}, { "n": "b" }]);
+    for (list, op, value, result) in [
+        (&some, "is", json!("b"), Ok(true)),
+        (&some, "in", json!("c, a"), Ok(true)),
+        (&some, "is", json!("c"), Ok(false)),
+        (&some, "is_not", json!("b"), Ok(false)),
+        (&some, "is_not", json!("c"), Ok(true)),
+        (&some, "not_contains", json!("a"), Ok(false)),
+        (&some, "neq", json!("c"), Ok(true)),
+        (&some, "exists", Value::Null, Ok(true)),
+        (&some, "is_empty", Value::Null, Ok(true)),
+        (&some, "is_not_empty", Value::Null, Ok(false)),
+        (&some, "gt", json!(1), Err(WrongType)),
+        (&json!([{ "n": "x" }, { "n": "2" }]), "gt", json!(1), Ok(true)),
+        (&json!([{ "n": "x" }, { "n": "2" }]), "is_not_empty", Value::Null, Ok(true)),
+        (&json!([{ "n": "a" }, { "n": { "b": 1 } }]), "is_not", json!("b"), Err(WrongType)),
+        (&json!([]), "is", json!("a"), Ok(false)),
+        (&json!([]), "is_not", json!("a"), Ok(true)),
+        (&json!([]), "exists", Value::Null, Ok(false)),
+        (&json!([]), "is_empty", Value::Null, Ok(true)),
+        (&json!([]), "is_not_empty", Value::Null, Ok(false)),
+        (&json!([{}]), "is", json!("a"), Err(Missing)),
+        (&json!([{}]), "is_not", json!("a"), Ok(true)),
+        (&json!({ "n": "a" }), "is", json!("a"), Ok(true)),
+        (&json!({ "*": { "n": "a" }, "n": "b" }), "is", json!("b"), Ok(false)),
+        (&json!("a"), "is_not", json!("b"), Err(WrongType)),
+        (&Value::Null, "is_not", json!("b"), Err(WrongType)),
+        (&Value::Null, "is_empty", Value::Null, Ok(true)),
+    ] {
+        for (key, place) in [("path", "payload.list.*.n"), ("pointer", "/list/*/n"), ("pointer", "list[*].n")]
+        {
+            let comparison = json!({ key: place, "op": op, "value": value });
+            let clause = evaluate(&comparison, &json!({ "list": list })).clauses.remove(0);
+            assert_eq!(clause.fault.map_or(Ok(clause.holds), Err), result, "{list} {comparison}");
+        }
+    }
+}
+
+#[test]
+fn the_trace_and_the_work_are_bounded_for_a_long_list() {
+    let payload = json!({ "a": [{ "n": Vec::from_iter(0..5000) }, {}] });
+    let clause = |op: &str, value: Value| {
+        evaluate(&json!({ "path": "payload.a.*.n.*", "op": op, "value": value }), &payload).clauses.remove(0)
+    };
+    let found = clause("is", json!(4999)).found;
+    assert!(
+        found.starts_with("0, 1, 2") && found.ends_with("more, among them 4999 (it is missing from 1 item)")
+    );
+    let beyond = clause("in", json!(vec!["x"; 1000]));
+    assert_eq!(
+        (beyond.holds, &*beyond.found),
+        (false, "5000 items, of which this test can look at only 1000")
+    );
+}
+
+#[test]
+fn a_predicate_takes_filters_and_stars() {
+    let payload = json!({ "tags": ["Bug", "deploy"], "total": "12.50", "limit": " 9 " });
+    for (left, op, right, holds) in [
+        ("{{payload.tags | count}}", "gte", "2", true),
+        ("{{payload.tags | first | lower}}", "is", "bug", true),
+        ("{{payload.tags.*}}", "is", "deploy", true),
+        ("{{payload.tags.*}}", "is_not", "deploy", false),
+        ("{{payload.total}}", "gt", "{{payload.limit}}", true),
+        ("{{payload.gone | default: 0}}", "lt", "1", true),
+        ("{{payload.gone | lower}}", "is_empty", "", true),
+        ("{{payload.tags | number}}", "is_not", "1", false),
+    ] {
+        let stored =
+            Value::from(Condition::parse(&json!({ "left": left, "op": op, "right": right })).unwrap());
+        assert_eq!(evaluate(&stored, &payload).holds, holds, "{left} {op} {right}");
     }
 }
