@@ -28,6 +28,7 @@ pub mod ids;
 pub(crate) mod inputs;
 pub mod integration;
 pub(crate) mod invalid;
+mod invisible;
 pub(crate) mod items;
 pub mod jira;
 pub(crate) mod json;

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::invisible::without_invisible;
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
 
-/// A description or a comment as plain text. Data Center and webhooks give a string, which stays as it is.
+/// A description or a comment as plain text, without invisible characters. Data Center and webhooks give a string.
 pub fn text(body: &Value) -> String {
     let text = match body {
         Value::String(text) => text.replace("\r\n", "\n"),
         document => node(document),
     };
-    text.trim().to_owned()
+    without_invisible(&text).trim().to_owned()
 }
 
 fn children(parent: &Value) -> &[Value] {

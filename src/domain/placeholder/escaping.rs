@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{MAX_RENDERED_BYTES, MAX_WHOLE_BYTES, csv};
 use crate::domain::defuse;
+use crate::domain::invisible::without_invisible;
 use crate::domain::text::clip;
 
 const MAX_PROMPT_VALUE_CHARS: usize = 4_000;
@@ -31,7 +32,7 @@ pub enum Escaping {
     Markdown,
     /// One line that is also a commit's subject: a value cannot close an issue.
     Title,
-    /// Text for a model: control characters go, and a value cannot close the fence around it.
+    /// Text for a model: invisible characters go, and a value cannot close the fence around it.
     Fenced,
     /// Fenced, and cut short, since a trigger's prompt is itself a value further on.
     Prompt,
@@ -64,10 +65,7 @@ impl Escaping {
             Self::Markdown => defuse::markdown(&value),
             Self::Title => defuse::closings(&Self::Line.escape(value)),
             Self::Prompt => Self::Fenced.escape(clip(&value, MAX_PROMPT_VALUE_CHARS)),
-            Self::Fenced => {
-                let visible = value.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
-                format!("«{}»", visible.replace(['«', '»'], "\""))
-            }
+            Self::Fenced => format!("«{}»", without_invisible(&value).replace(['«', '»'], "\"")),
         }
     }
 }

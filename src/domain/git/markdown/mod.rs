@@ -1,6 +1,5 @@
 //! Issues, comments and reviews: what people saw of one, and the marker that ours end with.
 
-mod characters;
 mod command;
 mod html;
 mod shown;
@@ -8,10 +7,10 @@ mod shown;
 use pulldown_cmark::{Options, Parser};
 use serde_json::Value;
 
-use self::characters::without_invisible;
 pub use self::command::gives_command;
 use super::HostKind;
 use crate::domain::ids::RunId;
+use crate::domain::invisible::without_invisible;
 use crate::domain::placeholder::{Escaping, MAX_VALUE_CHARS, UNTRUSTED_BANNER};
 use crate::domain::text::{clip, single_spaced};
 

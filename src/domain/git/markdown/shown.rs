@@ -9,10 +9,10 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use regex::regex;
 
-use super::characters::without_invisible;
 use super::html::HtmlReader;
 use super::{parser_for, shown_address};
 use crate::domain::git::HostKind;
+use crate::domain::invisible::without_invisible;
 
 /// A page shows nothing of the line that opens a fence, so only the name of a language is kept of it.
 const LANGUAGES: &str = "bash c c# c++ clojure cmake console cpp cs csharp css csv dart diff dockerfile elixir erlang go \

@@ -7,7 +7,7 @@ const SHAPING: [&str; 5] = ["\u{200c}", "\u{200d}", "\u{fe0e}", "\u{fe0f}", "\u{
 const KEYCAP: char = '\u{20e3}';
 
 /// Drops control characters, and those that Unicode says are not drawn: tags, marks of direction, spaces of no width.
-pub(super) fn without_invisible(text: &str) -> String {
+pub fn without_invisible(text: &str) -> String {
     let invisible = regex!(r"[\p{Default_Ignorable_Code_Point}\x{fff9}-\x{fffb}\p{Cc}&&[^\n\t]]+");
     let kept = |found: &Captures<'_>| {
         let shapes = |run: &Match<'_>| {
@@ -17,4 +17,19 @@ pub(super) fn without_invisible(text: &str) -> String {
         found.get(0).filter(shapes).map_or(String::new(), |run| run.as_str().to_owned())
     };
     invisible.replace_all(text, kept).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::domain::jira::adf;
+    use crate::domain::placeholder::Escaping;
+
+    #[test]
+    fn hidden_characters_reach_no_model_from_any_source() {
+        let typed = "Fix\u{e0072}\u{e006d} the \u{202e}lo\u{200b}gin 👩\u{200d}💻";
+        assert_eq!(Escaping::Fenced.escape(typed.to_owned()), "«Fix the login 👩\u{200d}💻»");
+        assert_eq!(adf::text(&json!(typed)), "Fix the login 👩\u{200d}💻");
+    }
 }
