@@ -7,6 +7,7 @@ use super::prelude::*;
 use super::{automations, decisions};
 use crate::domain::guards::batching::Batching;
 use crate::domain::guards::holding::HeldFor;
+use crate::domain::keys::Key;
 use crate::store::ledger::batch_lines::{self, Front};
 use crate::store::ledger::holds::Hold;
 

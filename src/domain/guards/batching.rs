@@ -106,6 +106,11 @@ impl Batching {
         now: Timestamp,
     ) -> Verdict {
         let mut verdict = decide(&case.clone().unlimited(), memory, now);
+        // It starts no run yet, so it is the batch that waits for the limit on chained runs.
+        if verdict.cause.is_chained_too_fast() {
+            verdict =
+                decide(&GuardInput { chain: Chain::default(), ..case.clone().unlimited() }, memory, now);
+        }
         if !verdict.has_passed() {
             return verdict;
         }
