@@ -13,6 +13,8 @@ string_enum! {
         SecretUrl = "SECRET_URL" => "Unsigned",
         /// It came to a hook that checks nothing.
         Open = "OPEN" => "Not checked",
+        /// It was a sender's check of the URL, which comes before the sender can prove anything.
+        UrlCheck = "URL_CHECK" => "Not checked",
         /// It came through no endpoint.
         Internal = "INTERNAL" => "Received",
     }
@@ -20,15 +22,12 @@ string_enum! {
 
 impl Admission {
     pub fn by(scheme: &Scheme) -> Self {
-        match scheme {
-            Scheme::SharedSecret { .. } | Scheme::Bearer => Self::Secret,
-            _ => Self::Signature,
-        }
+        if scheme.sends_secret() { Self::Secret } else { Self::Signature }
     }
 
     /// Whether a credential was checked, besides the URL.
     pub fn is_checked(self) -> bool {
-        !matches!(self, Self::SecretUrl | Self::Open)
+        !matches!(self, Self::SecretUrl | Self::Open | Self::UrlCheck)
     }
 
     pub fn explanation(self) -> &'static str {
@@ -37,6 +36,7 @@ impl Admission {
             Self::Secret => "It carried the right secret.",
             Self::SecretUrl => "No signature was checked. It was let in because it knew the secret URL.",
             Self::Open => "The hook asked for no proof, so anyone could have sent it.",
+            Self::UrlCheck => "A sender makes this check without a proof, so anyone could have sent it.",
             Self::Internal => "It came from inside: from a person, the clock or a poll.",
         }
     }

@@ -92,6 +92,8 @@ pub struct Problem {
     pub culprit: Option<OffendingValue>,
     /// When trying again may help, in seconds.
     pub retry_after: Option<u32>,
+    /// Some clients send a user and a password only once they have been asked for them.
+    pub asks_for_basic_auth: bool,
 }
 
 impl Code {
@@ -103,6 +105,7 @@ impl Code {
             names_field: false,
             culprit: None,
             retry_after: None,
+            asks_for_basic_auth: false,
         }
     }
 

@@ -36,6 +36,10 @@ pub enum RefusalCause {
     ProofFailed {
         wanted: String,
     },
+    /// Meta's check of the URL had another token than the endpoint's.
+    VerifyTokenMismatch,
+    /// A sender brought a key while nobody was waiting for one.
+    HandshakeUnexpected,
     NoSigningSecret,
     SecretUnreadable,
     RateLimited {
@@ -84,7 +88,15 @@ impl RefusalCause {
             Self::MethodNotAllowed { allowed } => {
                 Code::MethodNotAllowed.because(format!("This hook takes {allowed}."))
             }
-            Self::BadSignature { scheme, fault } => Code::SignatureInvalid.because(scheme.explain(*fault)),
+            Self::BadSignature { scheme, fault } => Problem {
+                asks_for_basic_auth: *scheme == Scheme::Basic,
+                ..Code::SignatureInvalid.because(scheme.explain(*fault))
+            },
+            Self::VerifyTokenMismatch => Code::Forbidden
+                .because("The verify token does not match. Enter the one that the endpoint's page shows."),
+            Self::HandshakeUnexpected => Code::Forbidden.because(
+                "The endpoint is not waiting for a key. Rotate its secret, and then create the webhook within an hour.",
+            ),
             Self::SecretMissing => Code::SignatureInvalid
                 .because("The secret is missing. Send it as X-Hero-Webhook-Secret or as a bearer token."),
             Self::SecretMismatch => Code::SignatureInvalid.because("The secret does not match (mismatch)."),

@@ -29,15 +29,17 @@ pub(super) fn insert(
     (endpoint.team_id, endpoint.enabled) = (Some(team), draft.enabled.unwrap_or(true));
     draft.ingress.apply(&mut endpoint)?;
     let rotation = RotationRequest::to(draft.secret);
-    let secret = match is_open_hook(&spec) {
+    let (is_open, scheme) = (is_open_hook(&spec), spec.scheme.clone());
+    set_spec(tx, &mut endpoint, spec)?;
+    let secret = match is_open {
         true if rotation.secret.is_some() => {
             return Err(Code::InvalidRequest.at("secret", "a hook without proofs would not check it"));
         }
         true => None,
-        false => Some(endpoints::set_secret(tx, &mut endpoint, &spec.scheme, rotation)?),
+        false => Some(endpoints::set_secret(tx, &mut endpoint, &scheme, rotation)?),
     };
-    set_spec(tx, &mut endpoint, spec)?;
-    Ok(WithSecret { item: endpoints::save(tx, AuditAction::Create, &endpoint)?, secret })
+    let view = endpoints::save(tx, AuditAction::Create, &endpoint)?;
+    Ok(WithSecret::of_endpoint(tx, view, secret))
 }
 
 /// Whether the endpoint is a hook that anyone may call.

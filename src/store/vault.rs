@@ -67,6 +67,12 @@ impl Vault {
         Secret::new(self.cause_marker(&run)).is(marker.trim()).then_some(run)
     }
 
+    /// What a person gives Meta, to be shown again in its check of the endpoint's URL. It outlasts the endpoint's secret.
+    pub fn verify_token(&self, endpoint: &EndpointId) -> String {
+        let mac = self.cause_mac.clone().chain_update("verify token ").chain_update(endpoint.as_str());
+        hex::encode(&mac.finalize().into_bytes()[..16])
+    }
+
     /// `holder` is the id of the row that keeps the result, which then opens for that row only. A column that
     /// keeps one belongs in `SEALED_COLUMNS`.
     pub fn seal(&self, holder: &str, secret: &Secret) -> Result<Vec<u8>> {

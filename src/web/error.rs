@@ -28,6 +28,10 @@ impl Problem {
         if self.code == Code::Unauthenticated {
             response.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
         }
+        if self.asks_for_basic_auth {
+            response
+                .insert_header((header::WWW_AUTHENTICATE, r#"Basic realm="Sluicegate", charset="UTF-8""#));
+        }
         members["type"] = "about:blank".into();
         members["title"] = status.canonical_reason().into();
         members["status"] = status.as_u16().into();

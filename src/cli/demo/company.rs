@@ -147,7 +147,7 @@ impl DemoCompany {
                 .or_else(|_| self.saved_value(&format!("{endpoint}/secret")))
         };
         let secret = secret.map_or_else(|| stored_secret().map(Secret::new), Ok)?;
-        let proof = scheme.sign(&secret, &call.body, self.engine.app_state.clock.now())?;
-        call.with_all(proof).post(&self.client, self.origin.join(url.path())?).await
+        let proof = scheme.sign(&secret, url.as_str(), &call.body, self.engine.app_state.clock.now())?;
+        call.with_all(proof.headers).post(&self.client, self.origin.join(url.path())?).await
     }
 }

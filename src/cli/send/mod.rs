@@ -25,7 +25,7 @@ use crate::domain::invalid::Invalid;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::repository::is_full_name;
 use crate::domain::secret::Secret;
-use crate::domain::signature::{Encoding, Scheme, SchemeName, header_name};
+use crate::domain::signature::{Encoding, Scheme, SchemeName, URL_PARAMETER, header_name};
 use crate::domain::time::{Clock, Timestamp};
 
 const GITHUB_EVENT: &str = "X-GitHub-Event";
@@ -35,7 +35,7 @@ pub(super) struct SendFlags {
     /// The endpoint's URL
     #[arg(value_parser = web_address)]
     url: Url,
-    /// The endpoint's secret
+    /// The endpoint's secret, or for Ed25519 the private key
     #[arg(long, env = "SLUICEGATE_SECRET", hide_env_values = true, allow_hyphen_values = true)]
     secret: Option<String>,
     /// How to sign, such as github, slack or hmac-sha256 [default: what the URL's route expects]
@@ -44,13 +44,13 @@ pub(super) struct SendFlags {
     /// Sign as a known sender does, such as stripe or alertmanager
     #[arg(long)]
     preset: Option<Preset>,
-    /// The header that carries the proof, for hmac-sha256 and shared-secret-header
+    /// The header that carries the proof, for the hmac schemes, ed25519 and shared-secret-header
     #[arg(long, value_name = "NAME")]
     signature_header: Option<String>,
-    /// Text in front of the signature, for hmac-sha256
+    /// Text in front of the signature, for the hmac schemes and ed25519
     #[arg(long, value_name = "TEXT")]
     signature_prefix: Option<String>,
-    /// hex or base64, for hmac-sha256
+    /// hex or base64, for the hmac schemes and ed25519
     #[arg(long, value_name = "ENCODING")]
     signature_encoding: Option<Encoding>,
     /// The body [default: standard input]
@@ -117,8 +117,8 @@ impl SendFlags {
     pub(super) async fn run(self) -> anyhow::Result<()> {
         // The flags are checked before waiting on standard input, and the time is read after it.
         let (spec, secret) = (self.spec()?, self.secret()?);
-        let call = self.signed(&spec, secret, self.given_body()?, Clock::system().now())?;
-        let posted = call.post(&http::builder().build()?, self.url.clone()).await;
+        let (url, call) = self.signed(&spec, secret, self.given_body()?, Clock::system().now())?;
+        let posted = call.post(&http::builder().build()?, url).await;
         let answer = posted
             .with_context(|| format!("could not post to {}", self.url.origin().ascii_serialization()))?;
         writeln!(std::io::stdout(), "{answer}")?;
@@ -126,10 +126,16 @@ impl SendFlags {
         Ok(())
     }
 
-    /// Only a template webhook may be called unsigned, since its URL is a credential.
+    fn has_secret_in_url(&self) -> bool {
+        ReceiverRoute::of(&self.url) == Some(ReceiverRoute::Events)
+            && self.url.query_pairs().any(|(name, _)| name == URL_PARAMETER)
+    }
+
+    /// Only a URL that is itself a credential may be called without a secret.
     fn secret(&self) -> anyhow::Result<Option<Secret>> {
         let secret = self.secret.as_deref().map(str::trim).filter(|secret| !secret.is_empty());
-        let optional = ReceiverRoute::of(&self.url) == Some(ReceiverRoute::TemplateWebhook);
+        let optional =
+            ReceiverRoute::of(&self.url) == Some(ReceiverRoute::TemplateWebhook) || self.has_secret_in_url();
         ensure!(secret.is_some() || optional, "give the endpoint's secret in --secret or SLUICEGATE_SECRET");
         Ok(secret.map(Secret::new))
     }
@@ -147,7 +153,10 @@ impl SendFlags {
             let route = ReceiverRoute::of(&self.url).context(
                 "the URL's path is not one of Sluicegate's receivers; check it, or give --scheme or --preset",
             )?;
-            let scheme = route.scheme(self.event.is_some() || self.sample == Some(SampleBody::CiFailure));
+            let scheme = match self.has_secret_in_url() && self.secret.is_none() {
+                true => Scheme::UrlSecret,
+                false => route.scheme(self.event.is_some() || self.sample == Some(SampleBody::CiFailure)),
+            };
             fields.scheme = Some(scheme.name());
             if let Scheme::Hmac { header, prefix, .. } = scheme {
                 fields.signature_header.get_or_insert(header);
@@ -175,19 +184,23 @@ impl SendFlags {
         })
     }
 
+    /// The call with its proof, and the URL to post it to.
     fn signed(
         &self,
         spec: &EndpointSpec,
         secret: Option<Secret>,
         given: Option<Vec<u8>>,
         now: Timestamp,
-    ) -> anyhow::Result<WebhookRequest> {
-        let call = self.unsigned(spec, given, now)?;
-        let proof = secret
-            .map(|secret| spec.scheme.sign(&secret, &call.body, now))
-            .transpose()
-            .map_err(flag_error)?;
-        Ok(call.with_all(proof.unwrap_or_default()).with_all(self.header.clone()))
+    ) -> anyhow::Result<(Url, WebhookRequest)> {
+        let (mut url, mut call) = (self.url.clone(), self.unsigned(spec, given, now)?);
+        // A fragment is not sent, so it is not signed.
+        url.set_fragment(None);
+        if let Some(secret) = secret {
+            let proof = spec.scheme.sign(&secret, url.as_str(), &call.body, now).map_err(flag_error)?;
+            url = proof.url.parse()?;
+            call = WebhookRequest { body: proof.body, ..call }.with_all(proof.headers);
+        }
+        Ok((url, call.with_all(self.header.clone())))
     }
 
     fn unsigned(
@@ -202,8 +215,9 @@ impl SendFlags {
             "--repository and --branch are only for --sample ci-failure"
         );
         let mut call = match (given, self.sample.or(self.preset.map(|_| SampleBody::Event))) {
-            (Some(body), _) if spec.format == Format::CloudEvents => {
-                WebhookRequest::of(body).with("Content-Type", "application/cloudevents+json")
+            (Some(body), _) if spec.format == Format::CloudEvents && !self.names_attributes() => {
+                let mode = if body.trim_ascii_start().starts_with(b"[") { "-batch" } else { "" };
+                WebhookRequest::of(body).with("Content-Type", format!("application/cloudevents{mode}+json"))
             }
             (Some(body), _) => WebhookRequest::of(body),
             (None, Some(SampleBody::CiFailure)) => self.ci_failure(now)?,
@@ -231,6 +245,11 @@ impl SendFlags {
             return Ok(call.with("X-GitHub-Delivery", key.map_or_else(sample::delivery_id, str::to_owned)));
         }
         Ok(call.with_all(key.map(|key| ("Idempotency-Key".to_owned(), key.to_owned()))))
+    }
+
+    /// Whether a CloudEvent's attributes are given as headers, for binary mode.
+    fn names_attributes(&self) -> bool {
+        self.header.iter().any(|(name, _)| name.to_ascii_lowercase().starts_with("ce-"))
     }
 
     fn ci_failure(&self, now: Timestamp) -> anyhow::Result<WebhookRequest> {

@@ -6,6 +6,7 @@ use super::request::WebhookResponse;
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
+use crate::domain::signature::SignedCall;
 use crate::domain::sources::HostDelivery;
 use crate::domain::sources::ci_failure::Facts;
 
@@ -28,12 +29,13 @@ fn flags(arguments: &[&str]) -> anyhow::Result<SendFlags> {
 fn signed(arguments: &[&str]) -> anyhow::Result<(EndpointSpec, Headers, Vec<u8>)> {
     let flags = flags(arguments)?;
     let spec = flags.spec()?;
-    let call = flags.signed(&spec, flags.secret()?, flags.data.clone().map(String::into_bytes), NOW)?;
+    let (_, call) = flags.signed(&spec, flags.secret()?, flags.data.clone().map(String::into_bytes), NOW)?;
     Ok((spec, call.headers.into_iter().collect(), call.body))
 }
 
 fn verifies(scheme: &Scheme, headers: &Headers, body: &[u8]) -> bool {
-    scheme.verify(&[Secret::new("whsec_c2lnbmluZy1zZWNyZXQ=")], headers, body, NOW).is_ok()
+    let call = SignedCall { method: "POST", url: EVENTS, headers, body };
+    scheme.verify(&[Secret::new("whsec_c2lnbmluZy1zZWNyZXQ=")], &call, NOW).is_ok()
 }
 
 #[test]
@@ -58,10 +60,14 @@ fn the_route_chooses_the_scheme() {
 fn every_scheme_and_preset_sends_a_sample_that_its_endpoint_reads() {
     let schemes = SchemeName::ALL.iter().map(|name| ["--scheme", name.as_str()]);
     for [flag, name] in schemes.chain(Preset::ALL.iter().map(|preset| ["--preset", preset.as_str()])) {
-        let (spec, headers, body) = signed(&[EVENTS, flag, name, "--sample", "event"]).unwrap();
-        assert!(verifies(&spec.scheme, &headers, &body), "{name}");
-        let json: Value = serde_json::from_slice(&body).unwrap();
-        assert!(spec.check_mode(&headers).is_ok(), "{name}");
+        let flags = flags(&[EVENTS, flag, name, "--sample", "event"]).unwrap();
+        let spec = flags.spec().unwrap();
+        let secret = spec.scheme.generate_secret();
+        let (url, sent) = flags.signed(&spec, Some(secret.clone()), None, NOW).unwrap();
+        let headers: Headers = sent.headers.into_iter().collect();
+        let call = SignedCall { method: "POST", url: url.as_str(), headers: &headers, body: &sent.body };
+        assert_eq!(spec.scheme.verify(&[secret], &call, NOW), Ok(()), "{name}");
+        let json: Value = Payload::decode(&headers, &sent.body, MAX_BODY_BYTES).unwrap().json().clone();
         let events = match spec.format {
             Format::Changes => spec.read_changes(&json, Timestamp::from_seconds(0)).map(|items| items.len()),
             _ => spec.read(&headers, &json, "digest").map(|events| events.len()),

@@ -18,6 +18,7 @@ pub(super) struct Envelope<'s, 'a> {
     pub body: &'a Value,
     pub status: String,
     shared: HashMap<&'s Locator, KeyPart>,
+    spec: &'s EndpointSpec,
 }
 
 /// One value that goes into an event's id, subject or scope.
@@ -56,12 +57,14 @@ impl<'s, 'a> Envelope<'s, 'a> {
         let read = |place: &Locator| match place {
             Locator::Body(pointer) => KeyPart::at(pointer, body, true),
             Locator::Header(name) => KeyPart::of(&headers.get(name)?.into(), true),
-            Locator::Digest => None,
+            Locator::Text(text) => KeyPart::of(&text.as_str().into(), true),
+            Locator::Digest | Locator::Content => None,
         };
         let [keys @ .., _items] = spec.pointers();
         let places = keys.into_iter().flat_map(|(_, locators)| locators.places());
         Self {
             body,
+            spec,
             status: KeyPart::of(&body["status"], true).map(|status| status.text).unwrap_or_default(),
             shared: places.filter_map(|place| Some((place, read(place)?))).collect(),
         }
@@ -71,6 +74,7 @@ impl<'s, 'a> Envelope<'s, 'a> {
     pub(super) fn part(&self, entry: &[Locator], element: Option<&Value>, digest: &str) -> Option<KeyPart> {
         entry.iter().find_map(|place| match place {
             Locator::Digest => KeyPart::of(&digest.into(), false),
+            Locator::Content => KeyPart::of(&self.content(element.unwrap_or(self.body)).into(), false),
             place => self.at(place, element),
         })
     }
@@ -86,7 +90,20 @@ impl<'s, 'a> Envelope<'s, 'a> {
             (Locator::Body(pointer), Some(element)) => KeyPart::at(pointer, element, false),
             _ => None,
         };
-        in_element.or_else(|| self.shared.get(place).cloned())
+        let part = in_element.or_else(|| self.shared.get(place).cloned())?;
+        let name = self.spec.type_names(place).iter().find(|(number, _)| part.text.parse() == Ok(*number));
+        Some(KeyPart { text: name.map_or(part.text, |(_, name)| (*name).to_owned()), ..part })
+    }
+
+    /// The digest of an event, without the members that its sender changes each time it sends it.
+    fn content(&self, event: &Value) -> String {
+        let varying = self.spec.preset.map(|preset| preset.definition().of_the_attempt).unwrap_or_default();
+        let mut event = event.clone();
+        if let Some(members) = event.as_object_mut() {
+            members.retain(|name, _| !varying.contains(&name.as_str()));
+        }
+        event.sort_all_objects();
+        digest(event.to_string())
     }
 }
 

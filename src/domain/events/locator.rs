@@ -1,4 +1,4 @@
-//! Where in a call a value is: in the body, in a header, or the body's digest.
+//! Where in a call a value is: in the body, in a header, or a digest. It may also be a fixed text.
 
 use std::fmt;
 
@@ -11,6 +11,8 @@ use crate::domain::signature::header_name;
 const MAX_ENTRIES: usize = 8;
 const MAX_ALTERNATIVES: usize = 8;
 const DIGEST: &str = "body:digest";
+const CONTENT: &str = "body:content";
+const MAX_TEXT_CHARS: usize = 100;
 
 /// One place in a request where a value may be.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -19,10 +21,14 @@ pub(super) enum Locator {
     Header(String),
     /// The digest of the body, or of the element if each is its own event.
     Digest,
+    /// The digest of what the event says, however its members are ordered or its body is encoded.
+    Content,
+    /// The same for every call, such as the type of a sender that has only one.
+    Text(String),
 }
 
-/// One entry or a list of them. An entry is a pointer, `header:X-Name` or `body:digest`, or several of those
-/// with `||` between them, of which the first that has a value counts.
+/// One entry or a list of them. An entry is a pointer, `header:X-Name`, `body:digest`, `body:content` or `text:word`, or
+/// several of those with `||` between them, of which the first that has a value counts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Locators(Vec<Vec<Locator>>);
@@ -93,6 +99,15 @@ impl std::str::FromStr for Locator {
             Some((kind, name)) if kind.trim().eq_ignore_ascii_case("header") => {
                 header_name(name).map(Self::Header)
             }
+            Some((kind, text)) if kind.trim().eq_ignore_ascii_case("text") => {
+                let text = text.trim();
+                let fits =
+                    (1..=MAX_TEXT_CHARS).contains(&text.chars().count()) && !text.contains(char::is_control);
+                fits.then(|| Self::Text(text.to_owned())).ok_or_else(|| {
+                    format!("`text:` must be followed by 1 to {MAX_TEXT_CHARS} characters on one line")
+                })
+            }
+            _ if typed.trim().eq_ignore_ascii_case(CONTENT) => Ok(Self::Content),
             _ if typed.trim().eq_ignore_ascii_case(DIGEST) => Ok(Self::Digest),
             _ => typed.parse().map(Self::Body),
         }
@@ -105,6 +120,8 @@ impl fmt::Display for Locator {
             Self::Body(pointer) => pointer.fmt(f),
             Self::Header(name) => write!(f, "header:{name}"),
             Self::Digest => f.write_str(DIGEST),
+            Self::Content => f.write_str(CONTENT),
+            Self::Text(text) => write!(f, "text:{text}"),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! How an event endpoint reads a body: which events it holds, and the type and keys of each.
 
+mod body_credentials;
+mod challenge;
 pub(crate) mod changes;
 mod cloudevents;
 mod credentials;
@@ -15,16 +17,19 @@ mod senders;
 mod tests;
 mod typed_call;
 mod typed_keys;
+mod unfolding;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+pub use self::body_credentials::without_quoted;
+pub use self::challenge::{Challenge, ChallengeAnswer};
 use self::changes::ChangeRules;
 use self::hook::Hook;
 use self::locator::Locator;
 pub use self::locator::Locators;
-pub use self::preset::Preset;
 use self::preset::PresetDefinition;
+pub use self::preset::{Acknowledgement, Preset};
 pub use self::read::Event;
 pub use self::senders::{CallLimits, Resends};
 pub use self::typed_keys::TypeSuffixes;
@@ -191,10 +196,11 @@ impl EndpointSpec {
                     (_, Locator::Header(name)) if is_credential(name) => {
                         "holds a credential, which would then be shown in the ledger"
                     }
-                    ("itemsPointer", Locator::Header(_) | Locator::Digest) => {
-                        "cannot hold a list; point into the body"
-                    }
-                    ("typePointer" | "timePointer", Locator::Digest) => {
+                    (
+                        "itemsPointer",
+                        Locator::Header(_) | Locator::Digest | Locator::Content | Locator::Text(_),
+                    ) => "cannot hold a list; point into the body",
+                    ("typePointer" | "timePointer", Locator::Digest | Locator::Content) => {
                         "can stand only for an id, subject or scope"
                     }
                     ("typePointer" | "timePointer", Locator::Body(pointer))
@@ -207,10 +213,20 @@ impl EndpointSpec {
                 return Err(Invalid::new(field, format!("`{place}` {fault}")));
             }
         }
+        let is_fixed = |place: &Locator| matches!(place, Locator::Text(_));
+        for (field, locators) in [("idPointer", &self.id_pointer), ("subjectPointer", &self.subject_pointer)]
+        {
+            if !locators.is_empty() && locators.entries().all(|entry| entry.iter().any(is_fixed)) {
+                return Err(Invalid::new(
+                    field,
+                    "needs a part without fixed text, or every event could be the same one",
+                ));
+            }
+        }
         if self.format == Format::CloudEvents && !self.items_pointer.is_empty() {
             return Err(Invalid::new(
                 "itemsPointer",
-                "cannot be used with cloudevents, where a call is one event",
+                "cannot be used with cloudevents, whose batches are read without it",
             ));
         }
         Ok(())
@@ -230,8 +246,10 @@ impl EndpointSpec {
     /// Every member of `EndpointSpecFields`, null where unused. Building from it gives this spec again.
     pub fn to_json(&self) -> Map<String, Value> {
         let (header, prefix, encoding) = match &self.scheme {
-            Scheme::Hmac { header, prefix, encoding } => (Some(header), Some(prefix), Some(encoding)),
-            Scheme::SharedSecret { header } => (Some(header), None, None),
+            scheme if let Some((header, prefix, encoding)) = scheme.layout() => {
+                (Some(header), Some(prefix), Some(encoding))
+            }
+            Scheme::SharedSecret { header } => (Some(header.as_str()), None, None),
             _ => (None, None, None),
         };
         let settings = [

@@ -6,6 +6,7 @@ use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
 use super::locator::Locator;
 use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
+use crate::domain::placeholder::Items;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::signature::Scheme;
 use crate::domain::text::{clip, digest};
@@ -28,21 +29,12 @@ pub struct Event<'a> {
 }
 
 impl EndpointSpec {
-    /// The part of `read` that needs no body, for refusing a call whose body may not be JSON at all.
-    pub fn check_mode(&self, headers: &Headers) -> Result<()> {
-        match self.format {
-            Format::Json | Format::Changes => Ok(()),
-            Format::CloudEvents => cloudevents::check_mode(headers),
-        }
-    }
-
     pub fn read<'a>(&self, headers: &Headers, body: &'a Value, body_digest: &str) -> Result<Vec<Event<'a>>> {
-        self.check_mode(headers)?;
         if self.format == Format::CloudEvents {
-            cloudevents::check_body(headers, body)?;
+            cloudevents::check_body(body)?;
         }
         let envelope = Envelope::new(self, headers, body);
-        if !self.items_pointer.is_empty() {
+        if !self.items_pointer.is_empty() || self.is_batch(body) {
             let read = |(index, element)| {
                 self.event(&envelope, Some(element), body_digest)
                     .ok_or_else(|| self.type_missing(Some(index)))
@@ -105,10 +97,7 @@ impl EndpointSpec {
     pub fn exceeded_capacity(&self, body: &Value) -> Option<usize> {
         let (count, most) = match self.format {
             Format::Changes => (body.as_array().map_or(1, Vec::len), MAX_CHANGES),
-            Format::Json | Format::CloudEvents => {
-                let lists = self.items_pointer.entries().filter_map(|entry| list_at(entry, body));
-                (lists.map(Vec::len).sum(), MAX_ITEMS)
-            }
+            Format::Json | Format::CloudEvents => (self.lists(body).iter().map(Vec::len).sum(), MAX_ITEMS),
         };
         (count > most).then_some(most)
     }
@@ -118,9 +107,21 @@ impl EndpointSpec {
         self.scheme == Scheme::Github && self.id_pointer.first_header().is_some()
     }
 
+    fn is_batch(&self, body: &Value) -> bool {
+        self.format == Format::CloudEvents && body.is_array()
+    }
+
+    /// The body's lists of events.
+    fn lists<'a>(&self, body: &'a Value) -> Vec<Vec<&'a Value>> {
+        match self.is_batch(body) {
+            true => Vec::from_iter(elements(body)),
+            false => self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect(),
+        }
+    }
+
     fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>> {
-        let lists: Vec<_> = self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect();
-        let count: usize = lists.iter().map(|list| list.len()).sum();
+        let lists = self.lists(body);
+        let count: usize = lists.iter().map(Vec::len).sum();
         if lists.is_empty() {
             let places = self.items_pointer.written().join(" or ");
             Err(Code::InvalidEvent
@@ -142,11 +143,27 @@ impl EndpointSpec {
     }
 }
 
-fn list_at<'a>(entry: &[Locator], body: &'a Value) -> Option<&'a Vec<Value>> {
-    entry.iter().find_map(|place| match place {
-        Locator::Body(pointer) => pointer.get(body)?.as_array(),
-        Locator::Header(_) | Locator::Digest => None,
+/// With a `*`, the lists that the pointer finds count as one.
+fn list_at<'a>(entry: &[Locator], body: &'a Value) -> Option<Vec<&'a Value>> {
+    entry.iter().find_map(|place| {
+        let Locator::Body(pointer) = place else { return None };
+        match pointer.items(body) {
+            Items::One(list) => elements(list),
+            Items::Many { values, .. } => Some(
+                values.into_iter().flat_map(|value| elements(value).unwrap_or_else(|| vec![value])).collect(),
+            ),
+            Items::Missing | Items::NotAList(_) => None,
+        }
     })
+}
+
+/// XML makes a list of a name only if it is repeated, so a lone object counts as a list of one.
+fn elements(list: &Value) -> Option<Vec<&Value>> {
+    match list {
+        Value::Array(elements) => Some(elements.iter().collect()),
+        Value::Object(members) if !members.is_empty() => Some(vec![list]),
+        _ => None,
+    }
 }
 
 fn complete(parts: Vec<Option<KeyPart>>) -> Option<Vec<KeyPart>> {

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::envelope::Envelope;
 use super::locator::{Locator, get_or_create};
 use super::preset::PresetDefinition;
-use super::{EndpointSpec, Format, Preset, cloudevents};
+use super::{EndpointSpec, Format, Locators, Preset, cloudevents};
 
 use crate::domain::signature::Scheme;
+use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
 
 impl EndpointSpec {
@@ -16,12 +17,14 @@ impl EndpointSpec {
         let id = format!("sample-{}", now.micros());
         let (mut headers, mut body) = self.base_sample(&id, now);
         let path_to_event = self.path_to_event(&mut body);
+        // A preset's sample has a scope as it is, and need not have every part that some event may add to one.
+        let scope = if self.preset.is_some() { &Locators::default() } else { &self.scope_pointer };
         // The type's first part goes last, so that it survives where two pointers overlap.
         for (locators, value, needs_scalar) in [
             (&self.time_pointer, now.to_string().as_str(), true),
             (&self.id_pointer, &id, false),
             (&self.subject_pointer, &id, false),
-            (&self.scope_pointer, "sample", false),
+            (scope, "sample", false),
             (&self.type_pointer, "sample", true),
         ] {
             for entry in locators.entries().rev() {
@@ -44,15 +47,18 @@ impl EndpointSpec {
                 }
             }
         }
-        (headers, body.to_string())
+        let is_form = headers.iter().any(|(_, value)| value == "application/x-www-form-urlencoded");
+        let Some(fields) = body.as_object().filter(|_| is_form) else { return (headers, body.to_string()) };
+        let fields = fields.iter().map(|(name, value)| (name, plain(value)));
+        (headers, form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
     }
 
     fn base_sample(&self, id: &str, now: Timestamp) -> (Vec<(String, String)>, Value) {
         let definition = match self.format {
-            Format::CloudEvents => Preset::CloudEvents.definition(),
-            Format::Json | Format::Changes => {
-                self.preset.map_or(&PresetDefinition::PLAIN, Preset::definition)
-            }
+            Format::CloudEvents if self.preset != Some(Preset::EventGrid) => Preset::CloudEvents.definition(),
+            // Its proof needs a list of notifications to stand in.
+            Format::Json if self.scheme == Scheme::MicrosoftGraph => Preset::MicrosoftGraph.definition(),
+            _ => self.preset.map_or(&PresetDefinition::PLAIN, Preset::definition),
         };
         let mut headers: Vec<_> = definition
             .sample_headers

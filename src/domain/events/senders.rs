@@ -1,6 +1,7 @@
 //! What is known of whoever calls: whether it sends a refused call again, and which limits fit it.
 
-use super::{EndpointSpec, Format, Preset};
+use super::locator::Locator;
+use super::{Acknowledgement, EndpointSpec, Format, Preset};
 use crate::domain::headers::Headers;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::signature::Scheme;
@@ -72,10 +73,43 @@ impl EndpointSpec {
         }
     }
 
+    pub fn acknowledgement(&self) -> Acknowledgement {
+        let sender = self.preset.or(self.sender_of_scheme());
+        sender.map_or(Acknowledgement::Accepted, |preset| preset.definition().acknowledgement)
+    }
+
+    /// The sender whose scheme this is, if its calls need more than their proof checked.
+    pub(super) fn sender_of_scheme(&self) -> Option<Preset> {
+        Some(match self.scheme {
+            Scheme::Discord => Preset::Discord,
+            Scheme::HubSpot => Preset::HubSpot,
+            Scheme::Mailgun => Preset::Mailgun,
+            Scheme::MicrosoftGraph => Preset::MicrosoftGraph,
+            Scheme::Trello => Preset::Trello,
+            Scheme::Twilio => Preset::Twilio,
+            Scheme::Zendesk => Preset::Zendesk,
+            Scheme::Zoom => Preset::Zoom,
+            _ => return None,
+        })
+    }
+
+    /// The names of the numbers that the sender gives as a type at this place.
+    pub(super) fn type_names(&self, place: &Locator) -> &'static [(u8, &'static str)] {
+        match (place, self.preset.and_then(|preset| preset.definition().type_names)) {
+            (Locator::Body(pointer), Some((named, names))) if pointer.as_str() == named => names,
+            _ => &[],
+        }
+    }
+
     /// The preset, or else the one whose sender alone proves itself, or lists its events, as this endpoint expects.
     fn likely_sender(&self) -> Option<Preset> {
         let has_its_header = |preset: &Preset| {
-            preset.definition().header.is_some_and(|header| header.eq_ignore_ascii_case(self.scheme.header()))
+            // Meta signs in the header that GitHub does.
+            *preset != Preset::Meta
+                && preset
+                    .definition()
+                    .header
+                    .is_some_and(|header| header.eq_ignore_ascii_case(self.scheme.header()))
         };
         let by_proof = || match self.scheme {
             _ if self.hook.is_some() => None,
@@ -86,6 +120,9 @@ impl EndpointSpec {
             _ => Preset::ALL.iter().copied().find(has_its_header),
         };
         let lists_alerts = || self.items_pointer.written() == Preset::Alertmanager.definition().items;
-        self.preset.or_else(by_proof).or_else(|| lists_alerts().then_some(Preset::Alertmanager))
+        self.preset
+            .or(self.sender_of_scheme())
+            .or_else(by_proof)
+            .or_else(|| lists_alerts().then_some(Preset::Alertmanager))
     }
 }

@@ -2,7 +2,9 @@ use super::read::MAX_ITEMS;
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::invalid;
+use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem, Result};
+use crate::domain::signature::SignedCall;
 use crate::domain::time::Timestamp;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
@@ -23,10 +25,15 @@ fn ids(fields: Value, body: &Value) -> Vec<String> {
 fn send_sample(spec: &EndpointSpec) -> String {
     let (extra, body) = spec.sample(NOW);
     let secret = spec.scheme.generate_secret();
-    let headers: Headers =
-        extra.into_iter().chain(spec.scheme.sign(&secret, body.as_bytes(), NOW).unwrap()).collect();
-    assert_eq!(spec.scheme.verify(&[secret], &headers, body.as_bytes(), NOW), Ok(()), "{spec:?}");
-    let body = body.parse().unwrap();
+    let signed = spec.scheme.sign(&secret, "https://gate.example/events", body.as_bytes(), NOW).unwrap();
+    let headers: Headers = extra
+        .into_iter()
+        .chain(signed.headers)
+        .chain([("content-type".into(), "application/json".into())])
+        .collect();
+    let call = SignedCall { method: "POST", url: &signed.url, headers: &headers, body: &signed.body };
+    assert_eq!(spec.scheme.verify(&[secret], &call, NOW), Ok(()), "{spec:?}");
+    let body = Payload::decode(&headers, &signed.body, 1 << 20).unwrap().json().clone();
     let event = spec.read(&headers, &body, "digest").unwrap().remove(0);
     assert_eq!(event.time, (!spec.time_pointer.is_empty()).then_some(NOW), "{body}");
     event.kind
@@ -42,6 +49,9 @@ fn every_preset_reads_its_sample_and_survives_storage_and_the_api() {
         } else {
             assert_eq!(send_sample(&spec), preset.example_types()[0]);
         }
+        let offered =
+            Preset::GROUPS.iter().flat_map(|(_, presets)| *presets).filter(|offered| *offered == preset);
+        assert_eq!(offered.count(), 1, "{preset}");
         assert_eq!(serde_json::from_str::<EndpointSpec>(&json!(spec).to_string()).unwrap(), spec);
         assert!(spec.to_json().keys().eq(crate::domain::json::field_names::<EndpointSpecFields>()));
         assert_eq!(build(spec.to_json().into()), Ok(spec));
@@ -149,7 +159,9 @@ fn a_body_sent_again_under_a_new_unsigned_id_keeps_its_subject() {
         Preset::ALL.iter().filter(|preset| **preset != Preset::StandardWebhooks && !preset.sends_changes())
     {
         let spec = build(json!({ "preset": preset })).unwrap();
-        let body = spec.sample(NOW).1.parse().unwrap();
+        let (headers, body) = spec.sample(NOW);
+        let body =
+            Payload::decode(&headers.into_iter().collect(), body.as_bytes(), 1 << 20).unwrap().json().clone();
         let [first, again] = [NOW, Timestamp::from_seconds(0)].map(|at| {
             spec.read(&spec.sample(at).0.into_iter().collect(), &body, "digest").unwrap().remove(0)
         });
@@ -181,16 +193,11 @@ fn unreadable_bodies_say_what_is_wrong() {
 }
 
 #[test]
-fn cloudevents_are_structured_and_known_by_source_and_id() {
+fn cloudevents_are_known_by_source_and_id() {
     let format = || json!({ "format": "cloudevents" });
     let event = json!({ "specversion": "1.0", "id": "1", "source": "/a", "type": "t" });
     assert_eq!(ids(format(), &event), ["/a|1"]);
-    for header in [("ce-id", "1"), ("content-type", "Application/CloudEvents-Batch+json")] {
-        assert!(matches!(
-            read(format(), &[header], &event),
-            Err(Problem { code: Code::UnsupportedMediaType, .. })
-        ));
-    }
+    assert_eq!(ids(format(), &json!([event, event])), ["/a|1", "/a|1"]);
     let structured = [("content-type", "application/cloudevents+json; charset=utf-8")];
     for name in ["specversion", "id", "source"] {
         let mut lacking = event.clone();

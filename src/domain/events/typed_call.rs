@@ -27,9 +27,22 @@ impl EndpointSpec {
         let others = others.filter(|(entry, _)| !entry.iter().any(is_of_the_type));
         // The type goes last, so that it survives where one pointer leads through another.
         for (entry, value) in others.chain(self.type_pointer.entries().zip(self.parts_of(kind))) {
-            match if at_last { entry.last() } else { entry.first() } {
+            let is_fixed = |place: &&Locator| matches!(place, Locator::Text(_));
+            if entry.iter().any(|place| matches!(place, Locator::Text(text) if text == value)) {
+                continue;
+            }
+            // A type that the sender gives as a number goes only where it does so.
+            let numbered = entry.iter().find_map(|place| {
+                let (number, _) = self.type_names(place).iter().find(|(_, name)| *name == value)?;
+                Some((place, Value::from(*number)))
+            });
+            let mut places = entry.iter().filter(|place| !is_fixed(place));
+            let chosen = if at_last { places.next_back() } else { places.next() };
+            let (place, written) =
+                numbered.map_or((chosen, value.into()), |(place, number)| (Some(place), number));
+            match place {
                 Some(Locator::Body(pointer)) if !pointer.members().is_empty() => {
-                    *get_or_create(&mut event, &pointer.members()) = value.into();
+                    *get_or_create(&mut event, &pointer.members()) = written;
                 }
                 Some(Locator::Header(name)) => headers.insert(0, (name.clone(), value.to_owned())),
                 _ => {}

@@ -30,7 +30,7 @@ impl EndpointSpec {
         let suffix = |key: &str| holds_digest(key).then(|| kind.to_ascii_lowercase());
         // A hash that the sender supplies, such as an image's, is a subject like any other.
         let may_be_ours = subject == id
-            || self.subject_pointer.places().any(|place| *place == Locator::Digest)
+            || self.subject_pointer.places().any(|place| matches!(place, Locator::Digest | Locator::Content))
             || (self.subject_pointer.is_empty() && self.has_git_delivery_ids());
         TypeSuffixes { identity: suffix(id), subject: suffix(subject).filter(|_| may_be_ours) }
     }

@@ -175,7 +175,7 @@ fn pack(text: &[u8]) -> Box<[u8]> {
     packed.as_slice().into()
 }
 
-fn inflate<'a>(headers: &Headers, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>> {
+pub fn inflate<'a>(headers: &Headers, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>> {
     match headers.get("content-encoding").map(str::to_ascii_lowercase).as_deref() {
         None | Some("identity") => Ok(body.into()),
         Some("gzip" | "x-gzip") => {

@@ -1,23 +1,28 @@
 //! How a sender proves that a call is its own.
 //!
-//! Every MAC here is HMAC-SHA256 over the body as received. Schemes differ in what is signed in front of
-//! the body and in how the result is written into headers.
+//! A proof is the secret itself, a MAC or an Ed25519 signature. Schemes differ in what is signed around the body
+//! as received, and in where the result is written.
 
 mod call;
 mod curl;
+mod describe;
+mod ed25519;
+mod in_body;
 mod keys;
 mod offered_proof;
 mod sign;
 mod streamed;
 #[cfg(test)]
 mod tests;
+mod twilio;
 mod verify;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::call::SignedCall;
+pub use self::call::{SignedCall, URL_PARAMETER, url_with_secret};
 pub use self::curl::{URL_VARIABLE, unsigned_curl};
 pub use self::offered_proof::autoswe_timestamp;
+pub use self::sign::SignedRequest;
 pub use self::streamed::{EarlyProof, StreamedMac};
 
 use super::invalid::Invalid;
@@ -29,17 +34,37 @@ const MAX_PREFIX_CHARS: usize = 40;
 
 string_enum! {
     /// The name of a signature scheme, without its settings.
-    SchemeName {
-        AutosweV1 = "autoswe-v1",
-        Hmac = "hmac-sha256",
-        SharedSecret = "shared-secret-header",
-        StandardWebhooks = "standard-webhooks",
-        Bearer = "bearer",
-        Github = "github",
-        Slack = "slack",
-        Stripe = "stripe",
-        PagerDuty = "pagerduty",
-        Linear = "linear",
+    SchemeName with label -> &'static str {
+        AutosweV1 = "autoswe-v1" => "Timestamped HMAC (X-AutoSwe-Signature)",
+        Hmac = "hmac-sha256" => "HMAC-SHA256 of the body, in a header",
+        HmacSha1 = "hmac-sha1" => "HMAC-SHA1 of the body, in a header",
+        HmacSha512 = "hmac-sha512" => "HMAC-SHA512 of the body, in a header",
+        Ed25519 = "ed25519" => "Ed25519 signature of the body, in a header",
+        SharedSecret = "shared-secret-header" => "The secret itself, in a header",
+        UrlSecret = "url-secret" => "The secret itself, in the URL",
+        Bearer = "bearer" => "Bearer token",
+        Basic = "basic" => "Basic auth: a user and a password",
+        StandardWebhooks = "standard-webhooks" => "Standard Webhooks or Svix",
+        Discord = "discord" => "As Discord signs",
+        Github = "github" => "As GitHub signs",
+        HubSpot = "hubspot" => "As HubSpot signs",
+        Linear = "linear" => "As Linear signs",
+        Mailgun = "mailgun" => "As Mailgun signs",
+        MicrosoftGraph = "microsoft-graph" => "As Microsoft Graph sends its clientState",
+        PagerDuty = "pagerduty" => "As PagerDuty signs",
+        Slack = "slack" => "As Slack signs",
+        Stripe = "stripe" => "As Stripe signs",
+        Trello = "trello" => "As Trello signs",
+        Twilio = "twilio" => "As Twilio signs",
+        Zendesk = "zendesk" => "As Zendesk signs",
+        Zoom = "zoom" => "As Zoom signs",
+    }
+}
+
+impl SchemeName {
+    /// Whether a person chooses the signature's header, prefix and encoding.
+    pub fn has_layout(self) -> bool {
+        matches!(self, Self::Hmac | Self::HmacSha1 | Self::HmacSha512 | Self::Ed25519)
     }
 }
 
@@ -64,6 +89,21 @@ pub enum Scheme {
         prefix: String,
         encoding: Encoding,
     },
+    HmacSha1 {
+        header: String,
+        prefix: String,
+        encoding: Encoding,
+    },
+    HmacSha512 {
+        header: String,
+        prefix: String,
+        encoding: Encoding,
+    },
+    Ed25519 {
+        header: String,
+        prefix: String,
+        encoding: Encoding,
+    },
     #[serde(rename = "shared-secret-header")]
     SharedSecret {
         header: String,
@@ -78,6 +118,17 @@ pub enum Scheme {
     #[serde(rename = "pagerduty")]
     PagerDuty,
     Linear,
+    UrlSecret,
+    Basic,
+    Discord,
+    #[serde(rename = "hubspot")]
+    HubSpot,
+    Mailgun,
+    MicrosoftGraph,
+    Trello,
+    Twilio,
+    Zendesk,
+    Zoom,
 }
 
 impl Scheme {
@@ -90,23 +141,34 @@ impl Scheme {
     ) -> Result<Self, Invalid> {
         let [header, prefix] =
             [header, prefix].map(|typed| typed.map(str::trim).filter(|text| !text.is_empty()));
-        let is_hmac = name == SchemeName::Hmac;
+        let has_layout = name.has_layout();
         let unused = [
-            ("signatureHeader", header.is_some() && !is_hmac && name != SchemeName::SharedSecret),
-            ("signaturePrefix", prefix.is_some() && !is_hmac),
-            ("signatureEncoding", encoding.is_some() && !is_hmac),
+            ("signatureHeader", header.is_some() && !has_layout && name != SchemeName::SharedSecret),
+            ("signaturePrefix", prefix.is_some() && !has_layout),
+            ("signatureEncoding", encoding.is_some() && !has_layout),
         ];
         if let Some((field, _)) = unused.into_iter().find(|(_, is_unused)| *is_unused) {
             let message = format!("is not used by the {name} scheme; leave it out, or choose hmac-sha256");
             return Err(Invalid::new(field, message));
         }
+        let layout = || -> Result<_, Invalid> {
+            let header = proof_header(header.unwrap_or("X-Signature"))?;
+            Ok((header, proof_prefix(prefix.unwrap_or(""))?, encoding.unwrap_or(Encoding::Hex)))
+        };
         Ok(match name {
             SchemeName::AutosweV1 => Self::AutosweV1,
-            SchemeName::Hmac => Self::Hmac {
-                header: proof_header(header.unwrap_or("X-Signature"))?,
-                prefix: proof_prefix(prefix.unwrap_or(""))?,
-                encoding: encoding.unwrap_or(Encoding::Hex),
-            },
+            SchemeName::Hmac => {
+                layout().map(|(header, prefix, encoding)| Self::Hmac { header, prefix, encoding })?
+            }
+            SchemeName::HmacSha1 => {
+                layout().map(|(header, prefix, encoding)| Self::HmacSha1 { header, prefix, encoding })?
+            }
+            SchemeName::HmacSha512 => {
+                layout().map(|(header, prefix, encoding)| Self::HmacSha512 { header, prefix, encoding })?
+            }
+            SchemeName::Ed25519 => {
+                layout().map(|(header, prefix, encoding)| Self::Ed25519 { header, prefix, encoding })?
+            }
             SchemeName::SharedSecret => {
                 Self::SharedSecret { header: proof_header(header.unwrap_or("X-Webhook-Secret"))? }
             }
@@ -117,6 +179,16 @@ impl Scheme {
             SchemeName::Stripe => Self::Stripe,
             SchemeName::PagerDuty => Self::PagerDuty,
             SchemeName::Linear => Self::Linear,
+            SchemeName::UrlSecret => Self::UrlSecret,
+            SchemeName::Basic => Self::Basic,
+            SchemeName::Discord => Self::Discord,
+            SchemeName::HubSpot => Self::HubSpot,
+            SchemeName::Mailgun => Self::Mailgun,
+            SchemeName::MicrosoftGraph => Self::MicrosoftGraph,
+            SchemeName::Trello => Self::Trello,
+            SchemeName::Twilio => Self::Twilio,
+            SchemeName::Zendesk => Self::Zendesk,
+            SchemeName::Zoom => Self::Zoom,
         })
     }
 
@@ -132,6 +204,9 @@ impl Scheme {
         match self {
             Self::AutosweV1 => SchemeName::AutosweV1,
             Self::Hmac { .. } => SchemeName::Hmac,
+            Self::HmacSha1 { .. } => SchemeName::HmacSha1,
+            Self::HmacSha512 { .. } => SchemeName::HmacSha512,
+            Self::Ed25519 { .. } => SchemeName::Ed25519,
             Self::SharedSecret { .. } => SchemeName::SharedSecret,
             Self::StandardWebhooks => SchemeName::StandardWebhooks,
             Self::Bearer => SchemeName::Bearer,
@@ -140,56 +215,101 @@ impl Scheme {
             Self::Stripe => SchemeName::Stripe,
             Self::PagerDuty => SchemeName::PagerDuty,
             Self::Linear => SchemeName::Linear,
+            Self::UrlSecret => SchemeName::UrlSecret,
+            Self::Basic => SchemeName::Basic,
+            Self::Discord => SchemeName::Discord,
+            Self::HubSpot => SchemeName::HubSpot,
+            Self::Mailgun => SchemeName::Mailgun,
+            Self::MicrosoftGraph => SchemeName::MicrosoftGraph,
+            Self::Trello => SchemeName::Trello,
+            Self::Twilio => SchemeName::Twilio,
+            Self::Zendesk => SchemeName::Zendesk,
+            Self::Zoom => SchemeName::Zoom,
         }
     }
 
-    /// The header that carries the proof.
+    /// The header, prefix and encoding of a scheme in which a person chooses them.
+    pub fn layout(&self) -> Option<(&str, &str, Encoding)> {
+        match self {
+            Self::Hmac { header, prefix, encoding }
+            | Self::HmacSha1 { header, prefix, encoding }
+            | Self::HmacSha512 { header, prefix, encoding }
+            | Self::Ed25519 { header, prefix, encoding } => Some((header, prefix, *encoding)),
+            _ => None,
+        }
+    }
+
+    /// The header that carries the proof. For a proof in the URL or the body, it is the parameter or the member.
     pub fn header(&self) -> &str {
         match self {
-            Self::Hmac { header, .. } | Self::SharedSecret { header } => header,
+            Self::Hmac { header, .. }
+            | Self::HmacSha1 { header, .. }
+            | Self::HmacSha512 { header, .. }
+            | Self::Ed25519 { header, .. }
+            | Self::SharedSecret { header } => header,
             Self::AutosweV1 => "X-AutoSwe-Signature",
             Self::StandardWebhooks => "webhook-signature",
-            Self::Bearer => "Authorization",
+            Self::Bearer | Self::Basic => "Authorization",
             Self::Github => "X-Hub-Signature-256",
             Self::Slack => "X-Slack-Signature",
             Self::Stripe => "Stripe-Signature",
             Self::PagerDuty => "X-PagerDuty-Signature",
             Self::Linear => "Linear-Signature",
+            Self::UrlSecret => URL_PARAMETER,
+            Self::Discord => "X-Signature-Ed25519",
+            Self::HubSpot => "X-HubSpot-Signature-v3",
+            Self::Mailgun => "signature",
+            Self::MicrosoftGraph => "clientState",
+            Self::Trello => "X-Trello-Webhook",
+            Self::Twilio => "X-Twilio-Signature",
+            Self::Zendesk => "X-Zendesk-Webhook-Signature",
+            Self::Zoom => "x-zm-signature",
         }
     }
 
-    /// What a sender must send, such as `X-Hub-Signature-256: sha256=<hex HMAC-SHA256 of the body>`.
-    pub fn describe(&self) -> String {
-        let (stamp, id) = ("<unix seconds>", "<message id>");
-        let proof = match self.encoding() {
-            None => "<the secret>".to_owned(),
-            Some(encoding) => match self.preamble(stamp, id).as_str() {
-                "" => format!("<{encoding} HMAC-SHA256 of the body>"),
-                preamble => format!("<{encoding} HMAC-SHA256 of \"{preamble}<body>\">"),
-            },
-        };
-        let headers = self.write_headers(stamp, id, &proof);
-        let lines: Vec<_> = headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
-        let in_body = if *self == Self::Linear {
-            ", with webhookTimestamp (unix milliseconds) in the body"
-        } else {
-            ""
-        };
-        format!("{}{in_body}", lines.join(" and "))
+    /// The header that carries the signed time, if that has one to itself under a single name.
+    fn stamp_header(&self) -> Option<&'static str> {
+        match self {
+            Self::Slack => Some("X-Slack-Request-Timestamp"),
+            Self::Discord => Some("X-Signature-Timestamp"),
+            Self::HubSpot => Some("X-HubSpot-Request-Timestamp"),
+            Self::Zendesk => Some("X-Zendesk-Webhook-Signature-Timestamp"),
+            Self::Zoom => Some("x-zm-request-timestamp"),
+            _ => None,
+        }
     }
 
     /// Whether the proof covers a time or a message's id. The same proof can then only be the same call again.
-    pub fn signs_time_or_id(&self) -> bool {
-        matches!(self, Self::AutosweV1 | Self::StandardWebhooks | Self::Slack | Self::Stripe | Self::Linear)
+    fn signs_time_or_id(&self) -> bool {
+        self.stamp_header().is_some()
+            || matches!(
+                self,
+                Self::AutosweV1 | Self::StandardWebhooks | Self::Stripe | Self::Linear | Self::Mailgun
+            )
     }
 
-    /// Returns how the MAC is written, or `None` if the proof is the secret itself.
+    /// Whether a call carries the secret itself, and so signs nothing.
+    pub fn sends_secret(&self) -> bool {
+        self.encoding().is_none()
+    }
+
+    /// Whether the endpoint's secret is a public key, or the private key that goes with it.
+    pub fn uses_key_pair(&self) -> bool {
+        matches!(self, Self::Ed25519 { .. } | Self::Discord)
+    }
+
+    /// Returns how the signature is written, or `None` if the proof is the secret itself.
     fn encoding(&self) -> Option<Encoding> {
         match self {
-            Self::SharedSecret { .. } | Self::Bearer => None,
-            Self::Hmac { encoding, .. } => Some(*encoding),
-            Self::StandardWebhooks => Some(Encoding::Base64),
-            _ => Some(Encoding::Hex),
+            Self::SharedSecret { .. }
+            | Self::Bearer
+            | Self::Basic
+            | Self::UrlSecret
+            | Self::MicrosoftGraph => None,
+            Self::StandardWebhooks | Self::HubSpot | Self::Trello | Self::Twilio | Self::Zendesk => {
+                Some(Encoding::Base64)
+            }
+            _ => Some(self.layout().map_or(Encoding::Hex, |(.., encoding)| encoding)),
         }
     }
 }

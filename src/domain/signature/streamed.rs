@@ -3,10 +3,10 @@
 use aws_lc_rs::hmac;
 use subtle::ConstantTimeEq;
 
+use super::keys::Key;
 use super::offered_proof::OfferedProof;
-use super::verify::{fresh, is_gitea_form};
-use super::{Scheme, SignatureError};
-use crate::domain::headers::Headers;
+use super::verify::is_gitea_form;
+use super::{Scheme, SignatureError, SignedCall};
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 
@@ -16,7 +16,7 @@ pub enum EarlyProof {
     Good,
     /// The call is proven if any of these matches once it has been given the whole body.
     Macs(Vec<StreamedMac>),
-    /// The call needs no proof, or has it inside the body.
+    /// The call needs no proof, or has one that can be checked only with the whole body at hand.
     Unknown,
 }
 
@@ -24,13 +24,16 @@ pub enum EarlyProof {
 pub struct StreamedMac {
     context: hmac::Context,
     offered: Vec<Vec<u8>>,
+    /// What is signed behind the body.
+    after: String,
     /// Set if what is signed is a form's decoded `payload` field.
     form: Option<PayloadField>,
 }
 
 impl StreamedMac {
     pub fn new(algorithm: hmac::Algorithm, key: &[u8], offered: Vec<Vec<u8>>) -> Self {
-        Self { context: hmac::Context::with_key(&hmac::Key::new(algorithm, key)), offered, form: None }
+        let context = hmac::Context::with_key(&hmac::Key::new(algorithm, key));
+        Self { context, offered, after: String::new(), form: None }
     }
 
     pub fn update(&mut self, chunk: &[u8]) {
@@ -40,7 +43,8 @@ impl StreamedMac {
         }
     }
 
-    pub fn matches(self) -> bool {
+    pub fn matches(mut self) -> bool {
+        self.context.update(self.after.as_bytes());
         let expected = self.context.sign();
         self.offered.iter().any(|offered| expected.as_ref().ct_eq(offered.as_slice()).into())
     }
@@ -68,24 +72,33 @@ impl PayloadField {
 }
 
 impl Scheme {
-    /// Fails only where `verify` would fail in the same way, whatever the body is.
+    /// Fails only where `verify` would fail in the same way, whatever the body is. The call's body is not looked at.
     pub fn early_proof(
         &self,
         secrets: &[Secret],
-        headers: &Headers,
+        call: &SignedCall<'_>,
         now: Timestamp,
     ) -> Result<EarlyProof, SignatureError> {
-        let OfferedProof::Macs { tags, preamble, signed_at } = self.offered_proof(headers)? else {
-            return self.verify(secrets, headers, &[], now).map(|()| EarlyProof::Good);
+        match self {
+            Self::Mailgun | Self::MicrosoftGraph => return Ok(EarlyProof::Unknown),
+            Self::Twilio => return self.proof_header(call).map(|_| EarlyProof::Unknown),
+            _ => {}
+        }
+        let OfferedProof::Signed(offered) = self.offered_proof(call)? else {
+            return self.verify(secrets, call, now).map(|()| EarlyProof::Good);
         };
-        signed_at.map_or(Ok(()), |seconds| fresh(seconds, now))?;
+        offered.signed_at.map_or(Ok(()), |seconds| self.fresh(seconds, now))?;
         let mut macs = Vec::new();
         for key in secrets.iter().filter_map(|secret| self.key(secret).ok()) {
-            let new = || StreamedMac::new(hmac::HMAC_SHA256, &key, tags.iter().map(Vec::from).collect());
-            let mut mac = new();
-            mac.update(preamble.as_bytes());
-            macs.push(mac);
-            if *self == Self::Github && is_gitea_form(headers) {
+            // The library checks an Ed25519 signature only over a whole message.
+            let Key::Shared(key) = key else { return Ok(EarlyProof::Unknown) };
+            let new = || StreamedMac::new(offered.hash.algorithm(), &key, offered.macs.clone());
+            for frame in &offered.frames {
+                let mut mac = StreamedMac { after: frame.after.clone(), ..new() };
+                mac.update(frame.before.as_bytes());
+                macs.push(mac);
+            }
+            if *self == Self::Github && is_gitea_form(call.headers) {
                 let form = PayloadField { name_left: "payload=".len(), carried: Vec::new() };
                 macs.push(StreamedMac { form: Some(form), ..new() });
             }

@@ -11,8 +11,26 @@ use crate::domain::time::Timestamp;
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
 const BODY: &[u8] = br#"{"type":"a","webhookTimestamp":1800000000000}"#;
 
+const URL: &str = "https://gate.example/api/v1/webhooks/events/ep_1";
+
+impl Scheme {
+    fn verify_post(
+        &self,
+        secrets: &[Secret],
+        headers: &Headers,
+        body: &[u8],
+        now: Timestamp,
+    ) -> Result<(), SignatureError> {
+        self.verify(secrets, &SignedCall { method: "POST", url: URL, headers, body }, now)
+    }
+}
+
+/// The schemes whose whole proof is in headers. The others are tested through the server.
 fn schemes() -> Vec<Scheme> {
-    let named = SchemeName::ALL.iter().map(|name| Scheme::new(*name, None, None, None).unwrap());
+    use SchemeName::{Mailgun, MicrosoftGraph, Twilio, UrlSecret};
+    let in_headers =
+        SchemeName::ALL.iter().filter(|name| !matches!(name, Mailgun | MicrosoftGraph | Twilio | UrlSecret));
+    let named = in_headers.map(|name| Scheme::new(*name, None, None, None).unwrap());
     let base64 = Scheme::new(SchemeName::Hmac, Some("X-Mac"), Some("mac="), Some(Encoding::Base64)).unwrap();
     named.chain([Scheme::generic_trigger(), base64]).collect()
 }
@@ -25,12 +43,12 @@ fn verify(
     at: i64,
 ) -> Result<(), SignatureError> {
     let headers = headers.iter().copied().collect();
-    scheme.verify(&[Secret::new(secret)], &headers, body.as_bytes(), Timestamp::from_seconds(at))
+    scheme.verify_post(&[Secret::new(secret)], &headers, body.as_bytes(), Timestamp::from_seconds(at))
 }
 
 fn signed(scheme: &Scheme) -> ([Secret; 1], Headers) {
     let secret = scheme.generate_secret();
-    let headers = scheme.sign(&secret, BODY, NOW).unwrap().into_iter().collect();
+    let headers = scheme.sign(&secret, URL, BODY, NOW).unwrap().headers.into_iter().collect();
     ([secret], headers)
 }
 
@@ -90,13 +108,20 @@ fn any_live_secret_verifies_and_no_other() {
         let ([secret], headers) = signed(&scheme);
         let other = scheme.generate_secret();
         assert_eq!(
-            scheme.verify(&[other.clone(), secret.clone()], &headers, BODY, NOW),
+            scheme.verify_post(&[other.clone(), secret.clone()], &headers, BODY, NOW),
             Ok(()),
             "{scheme:?}"
         );
-        assert_eq!(scheme.verify(&[other], &headers, BODY, NOW), Err(SignatureError::Mismatch), "{scheme:?}");
-        assert_eq!(scheme.verify(&[], &headers, BODY, NOW), Err(SignatureError::Mismatch), "{scheme:?}");
-        assert_eq!(scheme.verify(&[secret], &Headers::default(), BODY, NOW), Err(SignatureError::Missing));
+        assert_eq!(
+            scheme.verify_post(&[other], &headers, BODY, NOW),
+            Err(SignatureError::Mismatch),
+            "{scheme:?}"
+        );
+        assert_eq!(scheme.verify_post(&[], &headers, BODY, NOW), Err(SignatureError::Mismatch), "{scheme:?}");
+        assert_eq!(
+            scheme.verify_post(&[secret], &Headers::default(), BODY, NOW),
+            Err(SignatureError::Missing)
+        );
     }
 }
 
@@ -107,7 +132,7 @@ fn a_changed_byte_is_a_mismatch() {
         let mut body = BODY.to_vec();
         body[9] ^= 1;
         assert_eq!(
-            scheme.verify(&secrets, &headers, &body, NOW),
+            scheme.verify_post(&secrets, &headers, &body, NOW),
             Err(SignatureError::Mismatch),
             "{scheme:?}"
         );
@@ -122,18 +147,20 @@ fn a_wrong_prefix_is_refused() {
             with_proof(&scheme, &headers, |proof| format!("sha1={}", proof.trim_start_matches("sha256=")));
         let is_bare = scheme.name() == SchemeName::SharedSecret;
         let expected = if is_bare { SignatureError::Mismatch } else { SignatureError::Malformed };
-        assert_eq!(scheme.verify(&secrets, &headers, BODY, NOW), Err(expected), "{scheme:?}");
+        assert_eq!(scheme.verify_post(&secrets, &headers, BODY, NOW), Err(expected), "{scheme:?}");
     }
 }
 
 #[test]
 fn a_signed_time_may_be_five_minutes_off_either_way() {
     for scheme in [Scheme::AutosweV1, Scheme::Stripe, Scheme::Slack, Scheme::StandardWebhooks, Scheme::Linear]
+        .into_iter()
+        .chain([Scheme::Discord, Scheme::HubSpot, Scheme::Zendesk, Scheme::Zoom])
     {
         let (secrets, headers) = signed(&scheme);
         for (seconds, expected) in [(300, Ok(())), (301, Err(SignatureError::Stale))] {
             for now in [NOW + Duration::from_secs(seconds), NOW - Duration::from_secs(seconds)] {
-                assert_eq!(scheme.verify(&secrets, &headers, BODY, now), expected, "{scheme:?}");
+                assert_eq!(scheme.verify_post(&secrets, &headers, BODY, now), expected, "{scheme:?}");
             }
         }
     }
@@ -145,12 +172,12 @@ fn a_list_needs_one_matching_entry_and_one_plain_timestamp() {
     let (secrets, headers) = signed(&scheme);
     let padded =
         with_proof(&scheme, &headers, |proof| format!("v0=x, v1={}, v1=zz, {proof}", "0".repeat(64)));
-    assert_eq!(scheme.verify(&secrets, &padded, BODY, NOW), Ok(()));
+    assert_eq!(scheme.verify_post(&secrets, &padded, BODY, NOW), Ok(()));
     assert_eq!(autoswe_timestamp(&padded), Some(NOW.seconds()));
     for respelled in ["t=0", "t=+", "t=-", "t=1,t=", "t=99999999999"] {
         let headers = with_proof(&scheme, &headers, |proof| proof.replace("t=", respelled));
         assert_eq!(
-            scheme.verify(&secrets, &headers, BODY, NOW),
+            scheme.verify_post(&secrets, &headers, BODY, NOW),
             Err(SignatureError::Malformed),
             "{respelled}"
         );
@@ -159,7 +186,8 @@ fn a_list_needs_one_matching_entry_and_one_plain_timestamp() {
 
 #[test]
 fn only_gitea_and_forgejo_may_sign_the_decoded_form_field() {
-    let proof = Scheme::Github.sign(&Secret::new("secret"), br#"{"a": 1}"#, NOW).unwrap().remove(0).1;
+    let proof =
+        Scheme::Github.sign(&Secret::new("secret"), URL, br#"{"a": 1}"#, NOW).unwrap().headers.remove(0).1;
     let check = |event_header, body| {
         let form = ("content-type", "application/x-www-form-urlencoded");
         verify(
@@ -180,16 +208,16 @@ fn only_gitea_and_forgejo_may_sign_the_decoded_form_field() {
 #[test]
 fn linear_reads_the_body_only_once_it_is_proven() {
     let bare = Scheme::new(SchemeName::Hmac, Some("Linear-Signature"), None, None).unwrap();
-    let proof = bare.sign(&Secret::new("secret"), b"{}", NOW).unwrap().remove(0).1;
+    let proof = bare.sign(&Secret::new("secret"), URL, b"{}", NOW).unwrap().headers.remove(0).1;
     let headers = [("linear-signature", proof.as_str())];
     assert_eq!(verify(&Scheme::Linear, "other", &headers, "{}", 0), Err(SignatureError::Mismatch));
     assert_eq!(verify(&Scheme::Linear, "secret", &headers, "{}", 0), Err(SignatureError::Malformed));
-    assert_eq!(Scheme::Linear.sign(&Secret::new("secret"), b"{}", NOW).unwrap_err().field, "body");
+    assert_eq!(Scheme::Linear.sign(&Secret::new("secret"), URL, b"{}", NOW).err().unwrap().field, "body");
 }
 
 #[test]
 fn schemes_are_stored_under_their_names_and_explain_themselves() {
-    for scheme in schemes() {
+    for scheme in SchemeName::ALL.iter().map(|name| Scheme::new(*name, None, None, None).unwrap()) {
         let stored = serde_json::to_value(&scheme).unwrap();
         assert_eq!(stored["name"], scheme.name().as_str());
         assert_eq!(serde_json::from_value::<Scheme>(stored).unwrap(), scheme);
@@ -263,10 +291,28 @@ proptest! {
                 (scheme.header(), &proof),
                 ("webhook-id", &stamp),
                 ("webhook-timestamp", &stamp),
-                ("x-slack-request-timestamp", &stamp),
+                (scheme.stamp_header().unwrap_or("x-other"), &stamp),
             ]);
             autoswe_timestamp(&headers);
-            prop_assert!(scheme.verify(&[scheme.generate_secret()], &headers, BODY, NOW).is_err());
+            prop_assert!(scheme.verify_post(&[scheme.generate_secret()], &headers, BODY, NOW).is_err());
         }
+    }
+
+    #[test]
+    fn no_url_body_or_key_panics_or_passes(
+        query in "(token=|bodySHA256=|&|\\?|/|%|%3A|\\PC{0,4}){0,6}",
+        host in "[a-z.:\\[\\]0-9]{0,8}|\\PC{0,4}",
+        body in r#"\{"(signature|value)":(\[\]|\[\{\}\]|\[1\]|null|\{"token":"a","timestamp":1800000000,"signature":"[0-9a-f]{64}"\})\}|\PC{0,12}"#,
+        kind in "application/(json|x-www-form-urlencoded)",
+        key in "(whsk_|whpk_|-----|0x|[0-9a-f]{32}|\\PC{0,4}){0,5}",
+    ) {
+        let url = format!("{URL}?{query}");
+        let mac = format!("{}=", "A".repeat(27));
+        for scheme in [Scheme::Mailgun, Scheme::MicrosoftGraph, Scheme::Twilio, Scheme::Trello, Scheme::UrlSecret] {
+            let headers = Headers::from_iter([("host", &host), ("content-type", &kind), (scheme.header(), &mac)]);
+            let call = SignedCall { method: "POST", url: &url, headers: &headers, body: body.as_bytes() };
+            prop_assert!(scheme.verify(&[scheme.generate_secret()], &call, NOW).is_err());
+        }
+        drop(Scheme::Discord.accept_secret(&Secret::new(key)));
     }
 }

@@ -1,96 +1,84 @@
-//! Decides whether a call's proof is good, and says why not.
+//! Decides whether a call's proof is good.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use subtle::{Choice, ConstantTimeEq};
 
-use super::keys::{MacTag, tag};
-use super::offered_proof::OfferedProof;
-use super::{Scheme, SignatureError};
+use super::keys::Key;
+use super::offered_proof::{OfferedProof, OfferedSignatures};
+use super::{Scheme, SignatureError, SignedCall};
 use crate::domain::headers::Headers;
 use crate::domain::secret::Secret;
-
 use crate::domain::time::Timestamp;
-
-/// How far a signed time may be from ours, in either direction.
-pub(super) const TOLERANCE_SECONDS: u64 = 300;
 
 impl Scheme {
     /// Passes if the call proves any one of `secrets`, which lets a rotation overlap.
     pub fn verify(
         &self,
         secrets: &[Secret],
-        headers: &Headers,
-        body: &[u8],
+        call: &SignedCall<'_>,
         now: Timestamp,
     ) -> Result<(), SignatureError> {
-        let proven = match self.offered_proof(headers)? {
-            OfferedProof::Secret(offered) => {
-                secrets.iter().fold(false, |proven, secret| proven | secret.is(offered))
-            }
-            OfferedProof::Macs { tags, preamble, signed_at } => {
-                signed_at.map_or(Ok(()), |seconds| fresh(seconds, now))?;
-                let is_signed = |message: &[u8]| self.any_matches(secrets, &tags, &preamble, message);
-                is_signed(body)
+        let is_a_secret =
+            |offered: &str| secrets.iter().fold(false, |proven, secret| proven | secret.is(offered));
+        let proven = match self.offered_proof(call)? {
+            OfferedProof::Secret(readings) => readings.iter().any(|offered| is_a_secret(offered)),
+            OfferedProof::SecretOfEach(items) => items.iter().all(|offered| is_a_secret(offered)),
+            OfferedProof::Signed(offered) => {
+                offered.signed_at.map_or(Ok(()), |seconds| self.fresh(seconds, now))?;
+                let is_signed = |body: &[u8]| self.any_matches(secrets, &offered, body);
+                is_signed(if self.signs_body_bytes() { call.body } else { &[] })
                     || (*self == Self::Github
-                        && gitea_form_payload(headers, body)
+                        && gitea_form_payload(call.headers, call.body)
                             .is_some_and(|payload| is_signed(payload.as_bytes())))
             }
         };
         match self {
             _ if !proven => Err(SignatureError::Mismatch),
             // The body's time is checked after the signature, so that a stranger's body is never parsed.
-            Self::Linear => linear_fresh(body, now),
+            Self::Linear => linear_fresh(call.body, now),
             _ => Ok(()),
         }
     }
 
-    fn any_matches(&self, secrets: &[Secret], offered: &[MacTag], preamble: &str, body: &[u8]) -> bool {
+    fn any_matches(&self, secrets: &[Secret], offered: &OfferedSignatures, body: &[u8]) -> bool {
         let mut matched = Choice::from(0);
         for key in secrets.iter().filter_map(|secret| self.key(secret).ok()) {
-            let expected = tag(&key, preamble, body);
-            offered.iter().for_each(|offered| matched |= expected.as_slice().ct_eq(offered));
+            for frame in &offered.frames {
+                match &key {
+                    Key::Shared(key) => {
+                        let expected = offered.hash.mac(key, &frame.around(body));
+                        offered.macs.iter().for_each(|mac| matched |= expected.as_slice().ct_eq(mac));
+                    }
+                    Key::Pair(key) => {
+                        let is_signed = key.signed_any(&frame.around(body).concat(), &offered.signatures);
+                        matched |= Choice::from(u8::from(is_signed));
+                    }
+                }
+            }
         }
         matched.into()
     }
 
-    /// A sentence for the sender: what was wrong, and the fix.
-    pub fn explain(&self, rejection: SignatureError) -> String {
-        let header = self.header();
-        let (companion, timestamp) = match self {
-            Self::Slack => (" or its timestamp header", " or its timestamp"),
-            Self::StandardWebhooks => (" or its id or timestamp header", " or its timestamp"),
-            Self::Linear => ("", " or the body's webhookTimestamp"),
-            _ => ("", ""),
-        };
-        match rejection {
-            SignatureError::Missing => {
-                format!(
-                    "The {header} header{companion} is missing: set the sender up to send {}.",
-                    self.describe()
-                )
-            }
-            SignatureError::Malformed => {
-                format!("The {header} header{timestamp} is malformed: send {}.", self.describe())
-            }
-            SignatureError::Stale => format!(
-                "The {header} header is stale: its signed time is over {TOLERANCE_SECONDS} seconds from this \
-                 server's clock, so sign just before sending and check both clocks."
-            ),
-            SignatureError::Mismatch => {
-                let bytes =
-                    if self.encoding().is_some() { " and signs exactly the bytes it sends" } else { "" };
-                format!(
-                    "The {header} header does not match (mismatch): check that the sender has the current secret{bytes}."
-                )
-            }
+    /// Twilio signs a form's decoded fields, and Mailgun only a time and a token.
+    pub(super) fn signs_body_bytes(&self) -> bool {
+        !matches!(self, Self::Twilio | Self::Mailgun)
+    }
+
+    /// How far a signed time may be from ours, in either direction.
+    pub(super) fn tolerance_seconds(&self) -> u64 {
+        match self {
+            // Mailgun warns that its calls can be late, and it tries again for eight hours.
+            Self::Mailgun => 9 * 3600,
+            _ => 300,
         }
     }
-}
 
-pub(super) fn fresh(signed_at: i64, now: Timestamp) -> Result<(), SignatureError> {
-    if signed_at.abs_diff(now.seconds()) <= TOLERANCE_SECONDS { Ok(()) } else { Err(SignatureError::Stale) }
+    pub(super) fn fresh(&self, signed_at: i64, now: Timestamp) -> Result<(), SignatureError> {
+        let is_fresh = signed_at.abs_diff(now.seconds()) <= self.tolerance_seconds();
+        if is_fresh { Ok(()) } else { Err(SignatureError::Stale) }
+    }
 }
 
 pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), SignatureError> {
@@ -101,7 +89,7 @@ pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), SignatureE
     }
     let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let sent: LinearTimestamp = serde_json::from_slice(json).map_err(|_| SignatureError::Malformed)?;
-    fresh(sent.milliseconds / 1000, now)
+    Scheme::Linear.fresh(sent.milliseconds / 1000, now)
 }
 
 pub(super) fn is_gitea_form(headers: &Headers) -> bool {

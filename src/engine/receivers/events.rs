@@ -1,15 +1,17 @@
 //! A team's event endpoints.
 
 use actix_web::HttpResponse;
-use actix_web::http::StatusCode;
+use async_trait::async_trait;
 use serde_json::json;
 
-use super::answers;
 use super::closed::Closure;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use super::intake::{HandshakeStage, InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use super::{acknowledgements, challenges};
 use crate::domain::events::changes::ChangeItem;
-use crate::domain::events::{EndpointSpec, Format, Preset};
+use crate::domain::events::{EndpointSpec, Format, without_quoted};
 use crate::domain::headers::Headers;
+use crate::domain::payload::inflate;
+use crate::domain::signature::Scheme;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
 use crate::domain::trace::TraceResult;
 use crate::engine::DeliveryTarget;
@@ -54,6 +56,7 @@ fn changes(items: Vec<ChangeItem<'_>>, payload: &Payload) -> (String, DeliveryCo
 
 pub(super) struct EventsReceiver;
 
+#[async_trait(?Send)]
 impl Receiver for EventsReceiver {
     fn kind(&self) -> EndpointKind {
         EndpointKind::Events
@@ -80,8 +83,40 @@ impl Receiver for EventsReceiver {
         Some(Closure::refusing(Code::SourceSwitchedOff.because(sentence)))
     }
 
-    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {
-        spec(target.endpoint)?.check_mode(&call.headers)
+    async fn handshake(
+        &self,
+        engine: &Engine,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        stage: HandshakeStage,
+    ) -> Result<Option<HttpResponse>> {
+        match stage {
+            HandshakeStage::Unverified => challenges::answer(engine, call, target.endpoint).await,
+            HandshakeStage::Verified => Ok(None),
+        }
+    }
+
+    fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
+        let (spec, limit) = (spec(target.endpoint)?, target.limits(call).max_body_bytes);
+        let payload = if spec.is_binary_event(&call.headers) {
+            Payload::of(spec.binary_event(
+                &call.headers,
+                &inflate(&call.headers, &call.body, limit)?,
+                limit,
+            )?)
+        } else {
+            call.decode(limit, None)?
+        };
+        if spec.scheme != Scheme::UrlSecret {
+            return Ok(payload);
+        }
+        let secrets = target.endpoint.secrets(&call.app_state.vault, call.now)?;
+        Ok(without_quoted(payload.json(), &secrets).map_or(payload, Payload::of))
+    }
+
+    fn redact(&self, payload: Payload, target: TargetEndpoint<'_>) -> Payload {
+        let kept = target.endpoint.spec.as_deref().and_then(|spec| spec.without_credentials(payload.json()));
+        kept.map_or(payload, Payload::of)
     }
 
     fn read(
@@ -94,7 +129,12 @@ impl Receiver for EventsReceiver {
             let (name, content) = changes(spec(endpoint)?.read_changes(payload.json(), call.now)?, payload);
             return Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content });
         }
-        let events = spec(endpoint)?.read(&call.headers, payload.json(), &call.digest())?;
+        let unfolded = spec(endpoint)?.unfolded(&call.headers, payload.json())?;
+        let body = unfolded.as_ref().unwrap_or(payload.json());
+        let mut events = spec(endpoint)?.read(&call.headers, body, &call.digest())?;
+        if let [event] = events.as_mut_slice() {
+            spec(endpoint)?.bind_to_signature(event, &call.headers, &call.body);
+        }
         let name = events.first().map_or("no events", |event| &event.kind).to_owned();
         let read = |event: &crate::domain::events::Event<'_>| {
             let facts = Facts::Inbound(inbound::Facts::of(&endpoint.id, event));
@@ -110,8 +150,10 @@ impl Receiver for EventsReceiver {
         Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content })
     }
 
-    fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
-        let wants_200 = spec(target.endpoint)?.preset.is_some_and(Preset::answers_200);
-        Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
+    fn answer(
+        &self,
+        VerifiedCall { target, payload, receipt, .. }: VerifiedCall<'_>,
+    ) -> Result<HttpResponse> {
+        Ok(acknowledgements::answer(spec(target.endpoint)?.acknowledgement(), &receipt?, payload))
     }
 }

@@ -16,7 +16,7 @@ use crate::domain::outline::Outline;
 use crate::domain::query::Query;
 use crate::domain::refusal::{Excess, RefusalCause};
 use crate::domain::secret::Secret;
-use crate::domain::signature::{EarlyProof, Scheme};
+use crate::domain::signature::{EarlyProof, Scheme, SignedCall};
 use crate::domain::text::digest;
 use crate::engine::plan::{DeliveryContent, Plan, VerifiedDelivery};
 use crate::engine::prelude::*;
@@ -62,13 +62,23 @@ impl InboundCall {
         }
     }
 
+    /// The URL that the sender called, as far as the server's public URL says.
+    pub fn url(&self) -> String {
+        let mark = if self.query.raw().is_empty() { "" } else { "?" };
+        self.app_state.url(format_args!("{}{mark}{}", self.path, self.query.raw()))
+    }
+
+    pub fn signed<'a>(&'a self, url: &'a str) -> SignedCall<'a> {
+        SignedCall { method: self.method.as_str(), url, headers: &self.headers, body: &self.body }
+    }
+
     pub fn check_signature(&self, scheme: Scheme, secrets: &[Secret]) -> Result<(), RefusalCause> {
-        let verified = scheme.verify(secrets, &self.headers, &self.body, self.now);
+        let verified = scheme.verify(secrets, &self.signed(&self.url()), self.now);
         verified.map_err(|fault| RefusalCause::BadSignature { scheme, fault })
     }
 
     pub fn early_proof(&self, scheme: Scheme, secrets: &[Secret]) -> Result<EarlyProof, RefusalCause> {
-        let proof = scheme.early_proof(secrets, &self.headers, self.now);
+        let proof = scheme.early_proof(secrets, &self.signed(&self.url()), self.now);
         proof.map_err(|fault| RefusalCause::BadSignature { scheme, fault })
     }
 }
@@ -118,7 +128,7 @@ pub trait Receiver: Sync {
         None
     }
 
-    /// The answer to a sender's challenge, which starts and logs nothing. It is asked for at each stage.
+    /// The answer to a sender's challenge, which starts nothing. It is asked for at each stage.
     async fn handshake(
         &self,
         _engine: &Engine,

@@ -1,6 +1,8 @@
 //! The routes that senders post to.
 
+mod acknowledgements;
 pub(crate) mod answers;
+mod challenges;
 mod checks;
 mod closed;
 mod events;

@@ -119,6 +119,13 @@ fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
         ProofFailed { .. } => {
             (CheckCause::WrongSecret, "Have the sender send that proof, made with the current secret.")
         }
+        VerifyTokenMismatch => {
+            (CheckCause::WrongSecret, "Enter the verify token from the endpoint's page at Meta.")
+        }
+        HandshakeUnexpected => (
+            CheckCause::WrongSecret,
+            "Rotate the endpoint's secret, and create the webhook again within an hour.",
+        ),
         NoSigningSecret => (CheckCause::Unsigned, "Generate a signing secret on the template's page."),
         RateLimited { .. } => {
             (CheckCause::RateLimited, "Raise the endpoint's calls a minute, or have the sender try again.")

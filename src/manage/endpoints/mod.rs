@@ -1,5 +1,6 @@
 //! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
 
+mod handing_over;
 mod ingress;
 mod wording;
 
@@ -58,9 +59,16 @@ pub struct EndpointView {
     pub team_name: Option<String>,
     pub connection_id: Option<ConnectionId>,
     pub automation_id: Option<AutomationId>,
-    /// A template webhook's URL is a secret, so it is known only when it is made.
+    /// A template webhook's URL is a secret, so it is known only when it is made. With the scheme `url-secret`, the
+    /// URL has its `token` only in the answer that also has the secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub webhook_url: Option<String>,
+    /// What to enter as Meta's verify token. It is left out of lists, and is only for those who manage the endpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_token: Option<String>,
+    /// Until when Asana may hand over its key, while the endpoint waits for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handshake_until: Option<Timestamp>,
     pub signed: bool,
     pub signature_required: bool,
     /// When the last of the previous secrets stops working.
@@ -197,6 +205,8 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         connection_id: endpoint.connection_id.clone(),
         automation_id: endpoint.automation_id.clone(),
         webhook_url: path.map(|path| tx.app_state.url(path)),
+        verify_token: None,
+        handshake_until: endpoint.handshake_until.filter(|_| endpoint.awaits_handshake(tx.now)),
         signed: endpoint.secret.is_some() && !endpoint.is_open(),
         signature_required: match endpoint.kind {
             EndpointKind::TemplateWebhook => signature_required(catalog, endpoint),
@@ -228,6 +238,7 @@ pub(super) fn set_secret(
     rotation: RotationRequest,
 ) -> Result<Secret> {
     let overlap = rotation.overlap()?;
+    endpoint.await_handshake(rotation.secret.is_none(), tx.now);
     let secret = match (rotation.secret, endpoint.kind) {
         (Some(_), EndpointKind::Hook) => {
             return Err(Code::InvalidRequest.at("secret", "a hook's secret is always generated"));
@@ -307,7 +318,8 @@ pub(super) fn rotate_in(
     }
     let mut rotated = endpoint.clone();
     let secret = set_secret(tx, &mut rotated, &tx.catalog.scheme_of(endpoint), rotation)?;
-    Ok(WithSecret { item: save(tx, AuditAction::RotateSecret, &rotated)?, secret: Some(secret) })
+    let view = save(tx, AuditAction::RotateSecret, &rotated)?;
+    Ok(WithSecret::of_endpoint(tx, view, Some(secret)))
 }
 
 pub fn list(caller: &Caller, query: EndpointQuery, window: PageOptions) -> TxFuture<'_, Page<EndpointView>> {
@@ -328,7 +340,7 @@ pub fn list(caller: &Caller, query: EndpointQuery, window: PageOptions) -> TxFut
 }
 
 pub fn get(caller: &Caller, id: EndpointId) -> TxFuture<'_, EndpointView> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?).with_verify_token(tx)))
 }
 
 pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivity> {
@@ -381,12 +393,14 @@ pub(super) fn revise(
     endpoint.enabled = draft.enabled.unwrap_or(endpoint.enabled);
     draft.ingress.apply(&mut endpoint)?;
     if let Some(spec) = endpoint.spec.as_deref().filter(|_| !draft.spec.is_empty()) {
-        let spec = event_endpoints::update_spec(spec, draft.spec)?;
+        let (old_scheme, spec) = (spec.scheme.clone(), event_endpoints::update_spec(spec, draft.spec)?);
         for secret in endpoint.secrets(&tx.app_state.vault, tx.now)? {
-            let unusable = |_| {
-                Code::InvalidRequest.at("scheme", "cannot use the current secret; make a new endpoint for it")
-            };
-            spec.scheme.accept_secret(&secret).map_err(unusable)?;
+            // Anyone may know a public key, so it must not become a shared secret.
+            let was_public = !old_scheme.can_sign_with(&secret) && spec.scheme.can_sign_with(&secret);
+            if was_public || spec.scheme.accept_secret(&secret).is_err() {
+                let message = "cannot use the current secret; make a new endpoint for it";
+                return Err(Code::InvalidRequest.at("scheme", message));
+            }
         }
         event_endpoints::set_spec(tx, &mut endpoint, spec)?;
     }

@@ -15,11 +15,8 @@ use crate::pages::prelude::*;
 /// The card for a sender that has no preset.
 const CUSTOM: &str = "custom";
 
-const FORMATS: [(Format, &str); 3] = [
-    (Format::Json, "Any JSON"),
-    (Format::CloudEvents, "CloudEvents, structured"),
-    (Format::Changes, "Database changes"),
-];
+const FORMATS: [(Format, &str); 3] =
+    [(Format::Json, "Any JSON"), (Format::CloudEvents, "CloudEvents"), (Format::Changes, "Database changes")];
 const ENCODINGS: [(Encoding, &str); 2] = [(Encoding::Hex, "Hex"), (Encoding::Base64, "Base64")];
 
 const TENANT_HELP: &str = "Where a record says whose it is, such as /workspaceId. Each automation then hears one \
@@ -91,29 +88,21 @@ impl EventEndpointFormPage<'_> {
     }
 
     fn schemes(&self) -> Vec<(SchemeName, &'static str)> {
-        let label = |scheme| match scheme {
-            SchemeName::AutosweV1 => "Timestamped HMAC (X-AutoSwe-Signature)",
-            SchemeName::Hmac => "HMAC-SHA256 of the body, in a header",
-            SchemeName::SharedSecret => "The secret itself, in a header",
-            SchemeName::StandardWebhooks => "Standard Webhooks or Svix",
-            SchemeName::Bearer => "Bearer token",
-            SchemeName::Github => "As GitHub signs",
-            SchemeName::Slack => "As Slack signs",
-            SchemeName::Stripe => "As Stripe signs",
-            SchemeName::PagerDuty => "As PagerDuty signs",
-            SchemeName::Linear => "As Linear signs",
-        };
-        SchemeName::ALL.iter().map(|&scheme| (scheme, label(scheme))).collect()
+        SchemeName::ALL.iter().map(|&scheme| (scheme, scheme.label())).collect()
     }
 
     fn secret_help(&self) -> String {
-        match self.preset().filter(|preset| preset.sender_issues_secret()) {
-            Some(preset) => format!(
+        match self.preset() {
+            Some(Preset::Asana) => {
+                "Leave this empty. Asana sends its key when the webhook is created.".to_owned()
+            }
+            Some(Preset::Discord) => "Paste the app's public key, here or on the next page.".to_owned(),
+            Some(preset) if preset.sender_issues_secret() => format!(
                 "{} issues the secret, often only once it has the URL. If you do not have it yet, leave this \
                  empty and paste it on the next page.",
                 preset.label()
             ),
-            None => "Leave this empty to have one generated, or paste the one that the sender already uses."
+            _ => "Leave this empty to have one generated, or paste the one that the sender already uses."
                 .to_owned(),
         }
     }
@@ -137,16 +126,16 @@ async fn render(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>)
 /// The posted scheme, format and pointers, without the fields that the chosen scheme or format hides.
 fn reading(form: &Form) -> Result<Map<String, Value>> {
     let scheme: Option<SchemeName> = form.optional("scheme")?;
-    let is_hmac = scheme == Some(SchemeName::Hmac);
+    let has_layout = scheme.is_some_and(SchemeName::has_layout);
     let is_changes = form.optional("format")? == Some(Format::Changes);
     let used = |key: &'static str, is_used: bool| {
         (key, json!(Some(form.text(key)).filter(|typed| is_used && !typed.is_empty())))
     };
     let settings = [
         ("scheme", json!(scheme)),
-        used("signatureHeader", is_hmac || scheme == Some(SchemeName::SharedSecret)),
-        used("signaturePrefix", is_hmac),
-        used("signatureEncoding", is_hmac),
+        used("signatureHeader", has_layout || scheme == Some(SchemeName::SharedSecret)),
+        used("signaturePrefix", has_layout),
+        used("signatureEncoding", has_layout),
         used("format", true),
         used("tenantPointer", is_changes),
     ];

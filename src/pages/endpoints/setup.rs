@@ -1,5 +1,6 @@
 //! What to do in the sender, for each kind of endpoint.
 
+use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::manage::endpoints::EndpointView;
 use crate::store::models::EndpointKind;
@@ -56,6 +57,21 @@ const CUSTOM_EVENTS: Instructions = &[
     "Give it the secret, to prove each call with the header below.",
 ];
 
+const URL_SECRET_EVENTS: Instructions = &[
+    "Give the sender the whole URL, and have it post each event there. It needs no header and no other secret.",
+];
+
+const BASIC_EVENTS: Instructions = &[
+    "Have the sender post each event to this URL, with basic auth.",
+    "If the secret is user:password, give it both. Otherwise the secret is the password, and any user will do.",
+    "If the sender has no fields for them, write them in the URL, as https://user:password@host/….",
+];
+
+const KEY_PAIR_EVENTS: Instructions = &[
+    "Have the sender post each event to this URL.",
+    "It signs each call with its private key, in the header below. The endpoint needs only the public key.",
+];
+
 const HOOK: Instructions = &[
     "Post a JSON object or array to this URL. Steps read it as {{payload.…}}.",
     "Send the secret in the header below, or as X-Hero-Webhook-Secret.",
@@ -96,9 +112,13 @@ impl SetupGuide {
             }
             (EndpointKind::App, _) => (APP, false),
             (EndpointKind::Jira, _) => (JIRA, false),
-            (EndpointKind::Events, _) => {
-                preset.map_or((CUSTOM_EVENTS, true), |preset| (preset.setup_steps(), false))
-            }
+            (EndpointKind::Events, _) => match (preset, &endpoint.scheme) {
+                (Some(preset), _) => (preset.setup_steps(), false),
+                (None, Scheme::UrlSecret) => (URL_SECRET_EVENTS, false),
+                (None, Scheme::Basic) => (BASIC_EVENTS, false),
+                (None, scheme) if scheme.uses_key_pair() => (KEY_PAIR_EVENTS, true),
+                (None, _) => (CUSTOM_EVENTS, true),
+            },
             (EndpointKind::Trigger, Some(SourceKind::GithubTrigger)) => (GITHUB_TRIGGER, false),
             (EndpointKind::Trigger, Some(SourceKind::SlackTrigger)) => (SLACK, false),
             (EndpointKind::Trigger, _) => (GENERIC_TRIGGER, true),

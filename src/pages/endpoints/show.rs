@@ -8,6 +8,7 @@ use crate::domain::events::changes::ChangeRules;
 use crate::domain::refusal::size_in_words;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
+use crate::domain::signature::Scheme;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::endpoints::{
     self, DEFAULT_OVERLAP_HOURS, EndpointActivity, EndpointView, MAX_OVERLAP_HOURS,
@@ -32,7 +33,7 @@ pub struct RevealedSecret {
     pub secret: Option<Secret>,
     /// The person pasted the secret, so they need not copy it.
     pub pasted: bool,
-    /// The URL of a template webhook.
+    /// The URL of a template webhook, or of an endpoint whose secret is part of it.
     pub url: Option<String>,
 }
 
@@ -79,6 +80,36 @@ fn by_reason(activity: &EndpointActivity) -> Vec<Refusal> {
 impl EndpointPage<'_> {
     fn is(&self, kind: EndpointKind) -> bool {
         self.endpoint.kind == kind
+    }
+
+    fn has_secret_in_url(&self) -> bool {
+        self.endpoint.scheme == Scheme::UrlSecret
+    }
+
+    /// Whether the sender brings its key in a handshake.
+    fn learns_secret(&self) -> bool {
+        self.endpoint.spec.as_ref().is_some_and(|spec| spec.learns_secret())
+    }
+
+    /// What the sender calls the thing that is pasted here.
+    fn secret_noun(&self) -> &'static str {
+        if self.endpoint.scheme.uses_key_pair() { "public key" } else { "secret" }
+    }
+
+    fn rotation_help(&self) -> &'static str {
+        match self.endpoint.scheme {
+            _ if self.learns_secret() => {
+                "Leave this empty to wait an hour for a new key from Asana, or paste one that it gave you."
+            }
+            Scheme::Ed25519 { .. } => {
+                "Paste the sender's public key, or leave this empty to have a private key generated."
+            }
+            Scheme::UrlSecret => "Leave this empty to have one generated. The new URL is shown once.",
+            Scheme::Basic => {
+                "Write user:password or a password alone, or leave this empty to have a password generated."
+            }
+            _ => "Leave this empty to have one generated, or paste the sender's own.",
+        }
     }
 
     fn is_git(&self) -> bool {
@@ -213,11 +244,12 @@ impl EndpointPage<'_> {
 async fn load<'a>(
     req: &PageRequest,
     id: EndpointId,
-    reveal: RevealedSecret,
+    mut reveal: RevealedSecret,
     form: &'a Form,
 ) -> Result<EndpointPage<'a>> {
     let mut endpoint = endpoints::get(&req.caller, id.clone()).await?;
     endpoint.webhook_url = endpoint.webhook_url.or(reveal.url.clone());
+    reveal.url = reveal.url.or(reveal.secret.as_ref().and_then(|secret| endpoint.url_with(secret)));
     let listeners = automations::listening_to(&req.caller, id.clone(), MAX_LISTENERS).await?;
     let automation = listeners
         .first()

@@ -81,6 +81,7 @@ impl CurlSnippet {
             true => endpoint.scheme.curl(target, secret, &body, &headers),
             false => unsigned_curl(target, &body),
         };
+        let secret = secret.filter(|secret| endpoint.scheme.can_sign_with(secret));
         let variables =
             [url.is_none().then_some("URL"), (endpoint.signed && secret.is_none()).then_some("SECRET")];
         Self { command, effect, variables: variables.into_iter().flatten().collect() }

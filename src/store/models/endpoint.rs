@@ -13,6 +13,9 @@ use crate::store::prelude::*;
 use crate::store::schema::endpoints;
 use crate::store::vault::Vault;
 
+/// How long a sender that brings its own key has to hand it over.
+const HANDSHAKE_WAIT: std::time::Duration = crate::domain::time::HOUR;
+
 /// There is one Jira, and so one endpoint for it.
 pub const JIRA_ADDRESS: &str = "jira";
 
@@ -126,6 +129,8 @@ pub struct Endpoint {
     pub signature_required: bool,
     pub ingress: Json<Ingress>,
     pub created_at: Timestamp,
+    /// Until when a sender that brings its own key may hand it over.
+    pub handshake_until: Option<Timestamp>,
 }
 
 impl Endpoint {
@@ -148,6 +153,7 @@ impl Endpoint {
             signature_required: false,
             ingress: Json(Ingress::default()),
             created_at: now,
+            handshake_until: None,
         }
     }
 
@@ -193,6 +199,17 @@ impl Endpoint {
     /// Whether it is an imported hook that anyone may call, so that none of its calls is verified.
     pub fn is_open(&self) -> bool {
         self.spec.as_deref().and_then(|spec| spec.hook.as_deref()).is_some_and(|hook| hook.proofs.is_empty())
+    }
+
+    /// After a generated secret, waits for the key of a sender that brings its own. A pasted secret ends the wait.
+    pub fn await_handshake(&mut self, is_generated: bool, now: Timestamp) {
+        let is_awaited = is_generated && self.spec.as_deref().is_some_and(EndpointSpec::learns_secret);
+        self.handshake_until = is_awaited.then(|| now + HANDSHAKE_WAIT);
+    }
+
+    /// Whether a sender's key would be taken now. A clock that was set back ends the wait rather than prolonging it.
+    pub fn awaits_handshake(&self, now: Timestamp) -> bool {
+        self.handshake_until.is_some_and(|until| now < until && until <= now + HANDSHAKE_WAIT * 2)
     }
 
     /// The secrets a call may prove itself with now, starting with the current one.

@@ -161,6 +161,7 @@ diesel::table! {
         #[sql_name = "door"]
         ingress -> Text,
         created_at -> BigInt,
+        handshake_until -> Nullable<BigInt>,
     }
 }
 
