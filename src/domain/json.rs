@@ -13,7 +13,7 @@ use super::problem::{Code, Result};
 pub const RESERVED_MEMBER: &str = "$serde_json::private::Number";
 
 /// A value takes about a hundred bytes in memory however short its text.
-fn max_values(size_limit: usize) -> usize {
+pub fn max_values(size_limit: usize) -> usize {
     (size_limit / 25).max(250_000)
 }
 
@@ -29,12 +29,17 @@ pub fn check_size(text: &str, size_limit: usize) -> Result<()> {
 /// `code` is for text that is not JSON.
 pub fn parse(text: &str, size_limit: usize, code: Code) -> Result<Value> {
     check_size(text, size_limit)?;
+    parse_named(text, &"The body", code)
+}
+
+/// For a text whose size has been checked. `name` is what a refusal calls it.
+pub fn parse_named(text: &str, name: &dyn std::fmt::Display, code: Code) -> Result<Value> {
     let value = serde_json::from_str(text)
         .or_else(|_| serde_json::from_str(&mend_surrogates(text)))
         .map_err(|error| {
             let cause =
                 error.to_string().replace("recursion limit exceeded", "it is nested more than 127 deep");
-            code.because(format!("The body could not be read as JSON: {cause}."))
+            code.because(format!("{name} could not be read as JSON: {cause}."))
         })?;
     admit(value, code)
 }

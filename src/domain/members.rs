@@ -22,13 +22,19 @@ impl FromIterator<(String, Value)> for Members {
     }
 }
 
-impl From<Members> for Value {
+impl From<Members> for Map<String, Value> {
     fn from(Members(mut members): Members) -> Self {
         for all in members.values_mut() {
             if let Some([only]) = all.as_array_mut().map(Vec::as_mut_slice) {
                 *all = only.take();
             }
         }
-        members.into()
+        members
+    }
+}
+
+impl From<Members> for Value {
+    fn from(members: Members) -> Self {
+        Self::Object(members.into())
     }
 }

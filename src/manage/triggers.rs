@@ -278,6 +278,7 @@ fn apply(
         max_body_bytes: draft.max_body_bytes,
         allowed_networks: draft.allowed_networks,
         keep_bodies: draft.keep_bodies,
+        allow_get: None,
     }
     .apply(endpoint)?;
     Ok(AutomationDraft {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, read_body};
+use crate::domain::payload::likely_type;
 
 #[derive(Debug, Clone)]
 pub(in crate::cli) struct WebhookRequest {
@@ -23,12 +24,10 @@ pub(in crate::cli) struct WebhookResponse {
 }
 
 impl WebhookRequest {
-    /// The body is taken for JSON unless it starts like a form, with `name=`.
+    /// Its `Content-Type` follows from what the body holds.
     pub fn of(body: impl Into<Vec<u8>>) -> Self {
-        let body = body.into();
-        let after_name = body.iter().find(|byte| !byte.is_ascii_alphanumeric() && **byte != b'_');
-        let kind =
-            if after_name == Some(&b'=') { "application/x-www-form-urlencoded" } else { "application/json" };
+        let body: Vec<u8> = body.into();
+        let kind = likely_type(&body);
         Self { headers: Vec::new(), body }.with("Content-Type", kind)
     }
 

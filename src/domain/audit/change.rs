@@ -88,6 +88,7 @@ fn member(key: &str) -> (String, Wording) {
         "maxOutputBytes" => ("largest output", Bytes),
         "maxBodyBytes" => ("largest body", Bytes),
         "ratePerMinute" => ("calls allowed in a minute", Plain),
+        "allowGet" => ("taking of events by GET", Plain),
         "keepBodies" => ("keeping of bodies", Plain),
         "signed" | "hasSecret" => ("use of a secret", Plain),
         "signatureRequired" => ("need for a signature", Plain),

@@ -1,12 +1,24 @@
 //! A delivery's body, from bytes on the wire to JSON and to its stored form.
 
+pub(crate) mod charset;
+pub(crate) mod form;
+mod media_type;
+pub(crate) mod multipart;
+mod ndjson;
+mod reading;
+mod text;
+pub(crate) mod xml;
+mod xml_entities;
+
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{ErrorKind, Read};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+pub use self::media_type::{BodyKind, MediaType};
+pub use self::reading::likely_type;
 use super::headers::Headers;
 use super::json;
 use super::outline::Outline;
@@ -45,34 +57,25 @@ impl Payload {
         limit: usize,
         outline: Option<&Outline>,
     ) -> Result<Self> {
-        let parse = |text: &str| Self::parse(text, pack(text.as_bytes()), limit, outline);
-        let body = inflate(headers, body, limit)?;
-        // The strict check is many times faster than the lossy one, and nearly every body passes it.
-        let text = str::from_utf8(&body).map_or_else(|_| String::from_utf8_lossy(&body), Cow::Borrowed);
-        let text = text.trim_start_matches('\u{feff}');
-        if text.trim().is_empty() {
-            return parse("{}");
-        }
-        // `curl -d` labels everything a form, so text that opens like JSON is JSON.
-        if headers.content_type() != "application/x-www-form-urlencoded"
-            || text.trim_start().starts_with(['{', '['])
-        {
-            return parse(text);
-        }
-        let fields: Map<String, Value> = form_urlencoded::parse(text.as_bytes())
-            .take(1000)
-            .map(|(name, value)| (name.into_owned(), value.into()))
-            .collect();
-        match fields.get("payload") {
-            Some(Value::String(json)) => parse(json),
-            _ => json::admit(fields.into(), Code::InvalidEvent).map(Self::of),
-        }
+        reading::read(MediaType::of(headers), &inflate(headers, body, limit)?, limit, outline)
     }
 
     /// Reads the query of a GET as the form that a POST would have carried.
     pub fn of_query(query: &Query, limit: usize) -> Result<Self> {
-        let headers = Headers::from_iter([("content-type", "application/x-www-form-urlencoded")]);
-        Self::decode(&headers, query.raw().as_bytes(), limit)
+        Self::checked(&form::read(query.raw(), None, limit)?, limit)
+    }
+
+    fn of_json(text: &str, limit: usize, outline: Option<&Outline>) -> Result<Self> {
+        Self::parse(text, pack(text.as_bytes()), limit, outline)
+    }
+
+    /// Holds what another reader made to the limits of JSON, so that it can be read back once it is stored.
+    pub fn checked(value: &Value, limit: usize) -> Result<Self> {
+        let text = value.to_string();
+        if text.len() as u64 > MAX_TEXT_BYTES {
+            return Err(too_large(limit));
+        }
+        Self::of_json(&text, limit, None)
     }
 
     fn parse(text: &str, packed: Box<[u8]>, limit: usize, outline: Option<&Outline>) -> Result<Self> {
@@ -239,12 +242,13 @@ mod tests {
             decode(&[], b"[76159173374952512311234]").unwrap().to_string(),
             "[76159173374952512311234]"
         );
-        assert_eq!(decode(&[], b"[\"\xff\\u0000\"]"), Ok(json!(["\u{fffd}\0"])));
+        assert_eq!(decode(&[], b"[\"\xff\\u0000\"]"), Ok(json!(["ÿ\0"])));
     }
 
     #[test]
     fn depth_and_inflation_are_bounded() {
-        assert_eq!(decode(&[], "[".repeat(500).as_bytes()), Err(Code::InvalidEvent));
+        let json = [("Content-Type", "application/json")];
+        assert_eq!(decode(&json, "[".repeat(500).as_bytes()), Err(Code::InvalidEvent));
         assert_eq!(decode(&[("Content-Encoding", "gzip")], &gzip(&[b' '; 1001])), Err(Code::PayloadTooLarge));
     }
 }

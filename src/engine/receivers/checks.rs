@@ -5,6 +5,7 @@ use actix_web::http::header::ContentType;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::intake::{self, HandshakeStage, InboundCall, Receiver, TargetEndpoint};
+use crate::domain::admission::Admission;
 use crate::domain::query::Query;
 use crate::engine::prelude::*;
 use crate::web::body::IncomingBody;
@@ -43,6 +44,10 @@ pub async fn open_handshake(
 fn query_event(receiver: &dyn Receiver, catalog: &Catalog, call: &InboundCall) -> Option<Query> {
     let endpoint = *receiver.endpoints(catalog, &call.address).first()?;
     if call.method != Method::GET || !endpoint.ingress.allow_get {
+        return None;
+    }
+    // A signature does not cover the query.
+    if receiver.admission(call, TargetEndpoint { endpoint, catalog }) == Admission::Signature {
         return None;
     }
     let secrets = endpoint.secrets(&call.app_state.vault, call.now).unwrap_or_default();

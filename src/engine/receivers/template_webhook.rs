@@ -7,6 +7,7 @@ use super::answers;
 use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::admission::Admission;
+use crate::domain::payload::{BodyKind, MAX_BODY_BYTES, MediaType};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{EarlyProof, Scheme, autoswe_timestamp};
@@ -35,6 +36,15 @@ fn is_signature_checked(
         return Err(RefusalCause::NoSigningSecret);
     }
     Ok(required || is_signed(call, endpoint))
+}
+
+/// Inputs are an object, so NDJSON gives its one line, or else the input `lines`.
+fn inputs_of(call: &InboundCall, body: &Payload) -> Result<Payload> {
+    Ok(match body.json().as_array().filter(|_| MediaType::of(&call.headers).kind() == BodyKind::Ndjson) {
+        Some(lines) if lines.len() == 1 => body.part(&lines[0]),
+        Some(lines) => Payload::checked(&json!({ "lines": lines }), MAX_BODY_BYTES)?,
+        None => body.clone(),
+    })
 }
 
 impl Receiver for TemplateWebhookReceiver {
@@ -88,6 +98,7 @@ impl Receiver for TemplateWebhookReceiver {
         payload: &Payload,
         TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery> {
+        let payload = &inputs_of(call, payload)?;
         if !payload.json().is_object() {
             return Err(
                 Code::InvalidEvent.because("The body must be a JSON object of the template's inputs.")

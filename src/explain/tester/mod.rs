@@ -22,6 +22,7 @@ use super::prelude::*;
 use crate::domain::headers::Headers;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
+use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::query::Query;
 use crate::domain::sources::sample::{Overlay, SampleField, Specimen, Typed};
 use crate::domain::sources::{Channel, SourceKind, When};
@@ -43,6 +44,9 @@ pub struct Sample {
     #[serde(default)]
     pub facts: Inputs,
     pub payload: Option<Value>,
+    /// In place of `payload`: a body as its sender writes it, such as a form, XML or plain text. It is read as the
+    /// `Content-Type` in `headers` says.
+    pub body: Option<String>,
     /// The call's headers, which `headers.*` reads and in which some senders name the event.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
@@ -52,6 +56,19 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// Makes the payload of a body that was given as text.
+    fn read_body(&mut self) -> Result<()> {
+        let Some(body) = self.body.take() else { return Ok(()) };
+        if self.payload.is_some() {
+            return Err(Code::InvalidRequest.at("body", "cannot be given together with payload"));
+        }
+        self.payload = Some(
+            read_pasted(&body, &self.headers)
+                .map_err(|problem| problem.code.at("body", problem.to_string()))?,
+        );
+        Ok(())
+    }
+
     fn when<'a>(&self, automation: &'a Automation) -> Result<&'a When> {
         let mut whens =
             automation.whens().iter().filter(|when| self.source.is_none_or(|source| source == when.source()));
@@ -92,8 +109,16 @@ impl Sample {
     }
 }
 
+/// Reads a pasted body as a receiver would. It is text already, so a `Content-Encoding` does not apply.
+pub fn read_pasted(body: &str, headers: &BTreeMap<String, String>) -> Result<Value> {
+    let declared =
+        Headers::from_iter(headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("content-type")));
+    Ok(Payload::decode(&declared, body.as_bytes(), MAX_BODY_BYTES)?.json().clone())
+}
+
 /// The caller has authorized `automation`, which may be unsaved.
 pub async fn test(caller: &Caller, automation: Automation, mut sample: Sample) -> Result<Vec<TesterResult>> {
+    sample.read_body()?;
     let automation = as_if_saved(automation);
     let is_from_git = sample.when(&automation)?.source().descriptor().channel == Channel::Repository;
     if is_from_git && sample.payload.is_none() && sample.fact("defaultBranch").is_none() {

@@ -1,5 +1,6 @@
 //! An endpoint's limits, as people see and change them.
 
+use crate::domain::admission::Admission;
 use crate::domain::events::CallLimits;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
@@ -26,6 +27,11 @@ pub struct IngressView {
     pub allowed_networks: Networks,
     /// Without bodies the delivery log has only the facts of each event.
     pub keep_bodies: bool,
+    /// Whether a GET may carry an event in its query.
+    pub allow_get: bool,
+    /// Whether `allow_get` can be switched on.
+    #[serde(skip)]
+    pub can_allow_get: bool,
     #[serde(skip)]
     pub defaults: CallLimits,
 }
@@ -42,6 +48,8 @@ impl IngressView {
             size_is_default: chosen.max_body_bytes.is_none(),
             allowed_networks: chosen.allowed_networks.clone(),
             keep_bodies: chosen.keep_bodies,
+            allow_get: chosen.allow_get,
+            can_allow_get: can_allow_get(endpoint),
             defaults,
         }
     }
@@ -61,6 +69,24 @@ impl IngressView {
     }
 }
 
+/// A signature covers the body, so whoever had captured a signed GET could give it any query.
+fn can_allow_get(endpoint: &Endpoint) -> bool {
+    match endpoint.spec.as_deref() {
+        Some(spec) => spec.hook.is_none() && Admission::by(&spec.scheme) != Admission::Signature,
+        None => matches!(endpoint.kind, EndpointKind::Hook | EndpointKind::TemplateWebhook),
+    }
+}
+
+/// Refuses `allowGet` where it cannot work. This waits for the save, since the scheme may change with it.
+pub(super) fn check_allow_get(endpoint: &Endpoint) -> Result<()> {
+    if endpoint.ingress.allow_get && !can_allow_get(endpoint) {
+        let message = "is only for hooks, template webhooks and event endpoints whose proof is a secret, since a \
+                       signature does not cover the query";
+        return Err(Code::InvalidRequest.at("allowGet", message));
+    }
+    Ok(())
+}
+
 /// The limits of an endpoint that a request changes.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -75,6 +101,8 @@ pub struct IngressChange {
     pub allowed_networks: Option<Networks>,
     /// Whether the delivery log keeps bodies.
     pub keep_bodies: Option<bool>,
+    /// Whether a GET may carry an event in its query. Otherwise every GET is a check, which starts nothing.
+    pub allow_get: Option<bool>,
 }
 
 impl IngressChange {
@@ -83,6 +111,7 @@ impl IngressChange {
         ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
         ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
         ingress.keep_bodies = self.keep_bodies.unwrap_or(ingress.keep_bodies);
+        ingress.allow_get = self.allow_get.unwrap_or(ingress.allow_get);
         if let Some(networks) = self.allowed_networks {
             ingress.allowed_networks = networks;
         }

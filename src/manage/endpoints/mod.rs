@@ -284,6 +284,7 @@ pub(super) fn save(
     action: AuditAction,
     endpoint: &Endpoint,
 ) -> Result<EndpointView> {
+    ingress::check_allow_get(endpoint)?;
     endpoint.save(tx.conn)?;
     let before = tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before));
     let after = view(tx, endpoint);

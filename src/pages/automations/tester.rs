@@ -1,8 +1,8 @@
 //! The tester's part of a form, for a saved automation and for one being edited.
 
-use crate::domain::headers::Headers;
+use std::collections::BTreeMap;
+
 use crate::domain::inputs::Inputs;
-use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::sources::sample::SampleField;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::clip;
@@ -197,6 +197,9 @@ fn pasted_controls(form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
         }
         SourceKind::Mail => "A message, as the delivery log shows one. It is read in place of the sample.",
         _ if is_imported => "A call's body, or the whole request with its method, headers, query and body.",
+        source if source.has_head() => {
+            "A real delivery's body: JSON, a form, XML, NDJSON or plain text. It is read in place of the sample."
+        }
         _ => "A real delivery's body, as JSON. It is read in place of the sample.",
     };
     let mut controls = vec![area("payload", "Payload").help(help)];
@@ -209,9 +212,12 @@ fn pasted_controls(form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
 
 /// Returns `None` if the box was left blank.
 pub fn pasted_payload(form: &EditorForm, name: &str) -> Result<Option<Value>> {
-    let decode = |typed: &str| match Payload::decode(&Headers::default(), typed.as_bytes(), MAX_BODY_BYTES) {
-        Ok(payload) => Ok(payload.json().clone()),
-        Err(problem) => Err(problem.code.at(name, problem.to_string())),
+    pasted_body(form, name, &BTreeMap::from([("content-type".to_owned(), "application/json".to_owned())]))
+}
+
+fn pasted_body(form: &EditorForm, name: &str, headers: &BTreeMap<String, String>) -> Result<Option<Value>> {
+    let decode = |typed: &str| {
+        tester::read_pasted(typed, headers).map_err(|problem| problem.code.at(name, problem.to_string()))
     };
     Some(form.text(name)).filter(|typed| !typed.is_empty()).map(decode).transpose()
 }
@@ -244,12 +250,19 @@ pub async fn try_out(
         None => Err(Code::InvalidRequest
             .at(&tested.field("headers"), format!("`{}` is not written as Name: value", clip(&line, 60)))),
     };
+    let headers: BTreeMap<String, String> =
+        form.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?;
+    let payload = match tested.source.has_head() {
+        true => pasted_body(form, &tested.field("payload"), &headers)?,
+        false => pasted_payload(form, &tested.field("payload"))?,
+    };
     let sample = Sample {
         source: Some(tested.source),
         endpoint_id: listener.endpoint,
         facts,
-        payload: pasted_payload(form, &tested.field("payload"))?,
-        headers: form.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?,
+        payload,
+        body: None,
+        headers,
         query: form.text(&tested.field("query")).into(),
     };
     tester::test(&req.caller, automation, sample).await.map_err(|problem| {

@@ -126,6 +126,7 @@ fn ingress_change(form: &Form, chosen_bytes: Option<usize>) -> Result<IngressCha
             .then(|| kilobytes.map(|typed| typed * 1024)),
         allowed_networks: Some(networks),
         keep_bodies: form.optional("keepBodies")?,
+        allow_get: form.optional("allowGet")?,
     })
 }
 

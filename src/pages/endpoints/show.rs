@@ -186,6 +186,10 @@ impl EndpointPage<'_> {
         typed_or(self.form, "keepBodies", self.endpoint.ingress.keep_bodies) == "true"
     }
 
+    fn allows_get(&self) -> bool {
+        typed_or(self.form, "allowGet", self.endpoint.ingress.allow_get) == "true"
+    }
+
     fn networks(&self) -> String {
         typed_or(self.form, "allowedNetworks", self.endpoint.ingress.allowed_networks.ranges().join("\n"))
     }

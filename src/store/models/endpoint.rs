@@ -75,7 +75,7 @@ pub struct Ingress {
     #[serde(default = "keeps_bodies_by_default")]
     pub keep_bodies: bool,
     /// Whether a GET may carry an event in its query. Otherwise every GET is a check.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub allow_get: bool,
 }
 
