@@ -9,7 +9,7 @@ use crate::domain::network::Networks;
 /// A request's peer address and X-Forwarded-For header, from which the client's address is worked out.
 #[derive(Debug, Clone, Default)]
 pub struct RemoteAddress {
-    peer: Option<IpAddr>,
+    peer: Option<SocketAddr>,
     forwarded_for: String,
 }
 
@@ -17,22 +17,25 @@ impl RemoteAddress {
     pub fn of(request: &HttpRequest) -> Self {
         let lines =
             request.headers().get_all("x-forwarded-for").map(|line| String::from_utf8_lossy(line.as_bytes()));
-        Self {
-            peer: request.peer_addr().map(|peer| peer.ip()),
-            forwarded_for: lines.collect::<Vec<_>>().join(","),
-        }
+        Self { peer: request.peer_addr(), forwarded_for: lines.collect::<Vec<_>>().join(",") }
+    }
+
+    /// The other end of the connection, which may be a proxy.
+    pub fn peer(&self) -> Option<SocketAddr> {
+        self.peer.map(|peer| SocketAddr::new(peer.ip().to_canonical(), peer.port()))
     }
 
     /// As `client`, but `None` for a call forwarded by a proxy that is not trusted, whose address is not the caller's.
     pub fn certain_client(&self, proxies: &Networks) -> Option<IpAddr> {
-        self.client(proxies)
-            .filter(|_| self.forwarded_for.is_empty() || self.peer.is_some_and(|peer| proxies.contains(peer)))
+        self.client(proxies).filter(|_| {
+            self.forwarded_for.is_empty() || self.peer.is_some_and(|peer| proxies.contains(peer.ip()))
+        })
     }
 
     /// `None` when a trusted proxy passed on something that is not an address.
     pub fn client(&self, proxies: &Networks) -> Option<IpAddr> {
         let mut hops = self.forwarded_for.rsplit(',').map(str::trim).filter(|hop| !hop.is_empty());
-        let mut client = self.peer?;
+        let mut client = self.peer?.ip();
         while proxies.contains(client)
             && let Some(hop) = hops.next()
         {
@@ -48,7 +51,7 @@ mod tests {
 
     fn client(peer: &str, forwarded_for: &str) -> Option<String> {
         let proxies = Networks::try_from(vec!["10.0.0.0/8".to_owned()]).unwrap();
-        RemoteAddress { peer: peer.parse().ok(), forwarded_for: forwarded_for.into() }
+        RemoteAddress { peer: format!("{peer}:443").parse().ok(), forwarded_for: forwarded_for.into() }
             .client(&proxies)
             .map(|client| client.to_string())
     }

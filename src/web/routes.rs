@@ -21,8 +21,27 @@ impl Route {
         Args: FromRequest + 'static,
         F::Output: Responder + 'static,
     {
+        Self::behind(web::method(method.clone()), method, path, handler)
+    }
+
+    /// Is listed under `method`, and also takes every method that no earlier route of its path takes.
+    pub fn with_other_methods<F, Args>(method: Method, path: &'static str, handler: F) -> Self
+    where
+        F: Handler<Args>,
+        Args: FromRequest + 'static,
+        F::Output: Responder + 'static,
+    {
+        Self::behind(web::route(), method, path, handler)
+    }
+
+    fn behind<F, Args>(guards: actix_web::Route, method: Method, path: &'static str, handler: F) -> Self
+    where
+        F: Handler<Args>,
+        Args: FromRequest + 'static,
+        F::Output: Responder + 'static,
+    {
         let boxed = BoxedHandler::<Args, F::Output>(Rc::new(move |args| Box::pin(handler.call(args))));
-        Self { handler: web::method(method.clone()).to(boxed), method, path }
+        Self { handler: guards.to(boxed), method, path }
     }
 }
 

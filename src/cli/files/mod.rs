@@ -18,6 +18,7 @@ use crate::domain::secret::Secret;
 use crate::domain::text::{counted, either};
 use crate::explain::backtest;
 use crate::manage::files::{self, ApplyRequest, ConfigFiles, MAX_FILE_BYTES, Variables};
+use crate::manage::hooks_file::BaseDirectory;
 use crate::manage::{Caller, hooks_file, teams};
 use crate::store::ledger::PageOptions;
 
@@ -60,6 +61,9 @@ pub(super) struct ImportFlags {
     /// The team to own the hooks [default: the only one]
     #[arg(long, value_name = "NAME")]
     team: Option<String>,
+    /// The directory in which webhook ran, where its commands and relative paths start [default: for relative paths, FILE's]
+    #[arg(long, value_name = "DIR")]
+    directory: Option<PathBuf>,
     /// Show what would be made, and write nothing
     #[arg(long)]
     plan: bool,
@@ -177,13 +181,31 @@ impl ImportFlags {
         }
     }
 
+    fn base_directory(&self) -> anyhow::Result<BaseDirectory> {
+        Ok(match &self.directory {
+            Some(stated) => {
+                BaseDirectory::Stated(std::path::absolute(stated).context("could not read --directory")?)
+            }
+            None => {
+                let file = std::path::absolute(&self.file).context("could not find the current directory")?;
+                BaseDirectory::OfFile(file.parent().unwrap_or(&file).to_owned())
+            }
+        })
+    }
+
     pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
         let name = self.file.display().to_string();
         let text = File::open(&self.file)
             .and_then(|file| std::io::read_to_string(file.take(MAX_FILE_BYTES as u64 + 1)));
         let text = text.with_context(|| format!("could not read {name}"))?;
         let caller = if self.plan { existing(storage).await? } else { existing_or_new(storage).await? };
-        let import = hooks_file::read(&name, &text, &self.owner(&caller).await?, &environment())?;
+        let import = hooks_file::read(
+            &name,
+            &text,
+            &self.owner(&caller).await?,
+            &environment(),
+            &self.base_directory()?,
+        )?;
         let (remarks, left_out) = (report::import(&import), import.left_out.len() as i64);
         match self.plan {
             true => show_plan(&caller, import.request).await?,

@@ -113,8 +113,21 @@ pub fn applied(
     finish(lines, changes, unlisted, dependents, false)
 }
 
+const DIFFERENCES_OF_ALL_HOOKS: [&str; 6] = [
+    "A command inherits no variables. It has PATH, LANG and a HOME of its own, and the run as JSON on standard input.",
+    "Where neither the hook nor --directory names a directory, it works in an empty one.",
+    "It is stopped after an hour, and what it leaves running in the background is stopped when it ends.",
+    "Output in an answer is text with credentials masked, and at most its last megabyte.",
+    "A wrong or missing proof gets 401, and a call that repeats a delivery's id runs nothing.",
+    "After 500 runs of one hook in a day, its further calls wait.",
+];
+
 pub fn import(import: &HooksImport) -> String {
     let mut lines = vec![format!("That is {}.", counted(import.hooks as i64, "hook"))];
+    if import.hooks > 0 {
+        lines.push("\nFor every hook, unlike in webhook:".to_owned());
+        lines.extend(DIFFERENCES_OF_ALL_HOOKS.map(|text| format!("  {text}")));
+    }
     for (title, remarks) in
         [("Carried over with a difference:", &import.differences), ("Left out:", &import.left_out)]
     {

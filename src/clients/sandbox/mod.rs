@@ -11,8 +11,10 @@ mod supervisor;
 mod watchdog;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -22,6 +24,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
+pub use self::bubblewrap::WORKSPACE;
 pub(super) use self::bubblewrap::{GIT_HISTORY, SYSTEM};
 use self::channel::Launch;
 pub use self::launching::use_launcher;
@@ -132,7 +135,27 @@ pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
 
 /// A sandboxed command has the lowest priority in any case.
 pub async fn start_at(priority: Priority, job: Job) -> Result<RunningCommand, StartError> {
-    let Job { argv, env, stdin, directory, sandbox } = job;
+    start_with(priority, job, Vec::new()).await
+}
+
+/// Also sets variables to bytes that need not be UTF-8. A sandbox takes only those that are.
+pub async fn start_with(
+    priority: Priority,
+    job: Job,
+    exact: Vec<(String, Vec<u8>)>,
+) -> Result<RunningCommand, StartError> {
+    let Job { argv, mut env, stdin, directory, sandbox } = job;
+    let mut binary = Vec::new();
+    for (name, bytes) in exact {
+        check_value(format!("The variable {}", quote(&name, None)), &bytes)?;
+        match String::from_utf8(bytes) {
+            Ok(text) => env.push((name, text)),
+            Err(error) if sandbox.is_none() => binary.push((name, OsString::from_vec(error.into_bytes()))),
+            Err(_) => {
+                return Err(StartError::Invalid(format!("The variable {} is not UTF-8", quote(&name, None))));
+            }
+        }
+    }
     let Some((program, arguments)) = argv.split_first() else {
         return Err(StartError::Invalid("No program is named".to_owned()));
     };
@@ -143,7 +166,13 @@ pub async fn start_at(priority: Priority, job: Job) -> Result<RunningCommand, St
     let env: Vec<_> = usual.into_iter().chain(env).collect();
     let Some(sandbox) = sandbox else {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
+        command
+            .args(arguments)
+            .current_dir(&directory)
+            .env_clear()
+            .env("HOME", &directory)
+            .envs(env)
+            .envs(binary);
         return RunningCommand::start(
             SpawnRequest { command, handshake: None, channel: None, priority },
             stdin,
@@ -158,7 +187,7 @@ pub async fn start_at(priority: Priority, job: Job) -> Result<RunningCommand, St
     };
     let allowance = Allowance::prepare(&sandbox.confinement, &directory).await?;
     let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory, allowance.tmp())?;
-    let inside = ["HOME", "PWD"].map(|name| (name.to_owned(), bubblewrap::WORKSPACE.to_owned()));
+    let inside = ["HOME", "PWD"].map(|name| (name.to_owned(), WORKSPACE.to_owned()));
     let launch = Launch {
         program: program.clone(),
         arguments: arguments.to_vec(),
@@ -183,18 +212,21 @@ pub async fn test() -> Result<String, StartError> {
     Ok("bubblewrap works: commands get their own files, processes and network.".to_owned())
 }
 
-/// Names what Linux would refuse to pass to a program.
-fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
-    let check_text = |what: String, text: &str| match text {
-        _ if text.contains('\0') => Err(StartError::Invalid(format!("{what} holds a NUL character"))),
-        _ if text.len() > MAX_VALUE_BYTES => Err(StartError::Invalid(format!(
+fn check_value(what: String, bytes: &[u8]) -> Result<(), StartError> {
+    match bytes {
+        _ if bytes.contains(&0) => Err(StartError::Invalid(format!("{what} holds a NUL character"))),
+        _ if bytes.len() > MAX_VALUE_BYTES => Err(StartError::Invalid(format!(
             "{what} is over {} KB; large values belong on stdin",
             MAX_VALUE_BYTES / 1024
         ))),
         _ => Ok(()),
-    };
+    }
+}
+
+/// Names what Linux would refuse to pass to a program.
+fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
     for (position, argument) in argv.iter().enumerate() {
-        check_text(format!("Argument {position}"), argument)?;
+        check_value(format!("Argument {position}"), argument.as_bytes())?;
     }
     for (name, value) in env {
         if name.is_empty() || name.len() > 1024 || name.contains(['=', '\0']) {
@@ -202,7 +234,7 @@ fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
                 "A variable's name is empty, too long, or holds `=` or NUL".to_owned(),
             ));
         }
-        check_text(format!("The variable {}", quote(name, None)), value)?;
+        check_value(format!("The variable {}", quote(name, None)), value.as_bytes())?;
     }
     Ok(())
 }

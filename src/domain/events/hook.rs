@@ -6,23 +6,30 @@ use std::collections::BTreeMap;
 
 use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Event;
+use super::hook_call::{HookRequest, Parameter, Reading, Source};
 use crate::domain::admission::Admission;
 use crate::domain::condition::Pointer;
 use crate::domain::headers::{Headers, REDACTED};
-use crate::domain::http::Method;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{EarlyProof, Encoding, Scheme, StreamedMac, header_name};
 use crate::domain::string_enum::string_enum;
-use crate::domain::text::{clip, either, is_ascii_word, plain, shell_quoted};
+use crate::domain::text::{
+    clip, either, is_ascii_word, plain, shell_quoted, string_conversions, string_newtype,
+};
 
 const MAX_ID_CHARS: usize = 80;
 const MAX_PROOFS: usize = 4;
+const MAX_PARAMETERS: usize = 1000;
 const MAX_HEADERS: usize = 20;
+const MAX_METHODS: usize = 20;
+const MAX_METHOD_CHARS: usize = 20;
+/// What a hook without a `reading` takes if it lists no method.
+const USUAL_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const MAX_ANSWER_BYTES: usize = 4096;
 /// The headers in which senders give a request's id, so that a retry starts nothing twice.
 const IDENTITIES: [&str; 3] = ["idempotency-key", "x-github-delivery", "x-gitea-delivery"];
@@ -33,6 +40,27 @@ string_enum! {
 
 string_enum! {
     RequestPart { Header = "header", Query = "query", Body = "body" }
+}
+
+/// An HTTP method, in capitals.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(inline)]
+pub struct HookMethod(String);
+
+string_newtype!(HookMethod);
+string_conversions!(HookMethod);
+
+impl std::str::FromStr for HookMethod {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let name = typed.trim();
+        if name.is_empty() || name.len() > MAX_METHOD_CHARS || !is_ascii_word(name, "-") {
+            return Err(format!("`{}` is not a method such as POST", clip(name, 40)));
+        }
+        Ok(Self(name.to_ascii_uppercase()))
+    }
 }
 
 /// Where a caller must put the secret, or a MAC made with it.
@@ -53,7 +81,7 @@ pub struct Hook {
     pub id: String,
     /// Empty is any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub methods: Vec<Method>,
+    pub methods: Vec<HookMethod>,
     /// Any one is enough. With none, anyone may call, so it must be written out.
     pub proofs: Vec<Proof>,
     /// These three answer a call that an automation took.
@@ -65,13 +93,9 @@ pub struct Hook {
     pub headers: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mismatch_status: Option<u16>,
-}
-
-/// The parts of a request to an imported hook that can hold its proof.
-pub struct HookRequest<'a> {
-    pub headers: &'a Headers,
-    pub query: &'a Map<String, Value>,
-    pub body: &'a [u8],
+    /// With this, a call is read exactly as webhook reads it. Without it, the body is read as at any other endpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
 }
 
 impl Proof {
@@ -88,13 +112,30 @@ impl Proof {
         self.name.parse().ok().filter(|_| self.part == RequestPart::Body)
     }
 
+    /// The proof's place, as a hooks file names it.
+    pub fn parameter(&self) -> Parameter {
+        let name = self.pointer().map_or_else(|| self.name.clone(), |pointer| pointer.members().join("."));
+        let source = match self.part {
+            RequestPart::Header => Source::Header,
+            RequestPart::Query => Source::Query,
+            RequestPart::Body => Source::Payload,
+        };
+        Parameter { source, name }
+    }
+
     /// What the call holds where this proof belongs. `limit` bounds a body that has to be decoded to find it.
-    fn offered(&self, sent: &HookRequest<'_>, limit: usize) -> Option<String> {
-        match self.part {
-            RequestPart::Header => sent.headers.get(&self.name).map(str::to_owned),
-            RequestPart::Query => sent.query.get(&self.name).map(plain),
-            RequestPart::Body => (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
-                .and_then(|(payload, pointer)| pointer.get(payload.json()).map(plain)),
+    fn offered(&self, reading: Option<&Reading>, sent: &HookRequest<'_>, limit: usize) -> Option<String> {
+        match (self.part, reading) {
+            (RequestPart::Header, _) if let Some(offered) = sent.headers.get(&self.name) => {
+                Some(offered.to_owned())
+            }
+            (_, Some(reading)) => reading.text_of(&self.parameter(), *sent, limit),
+            (RequestPart::Header, None) => None,
+            (RequestPart::Query, None) => sent.query.get(&self.name).map(str::to_owned),
+            (RequestPart::Body, None) => {
+                (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
+                    .and_then(|(payload, pointer)| pointer.get(payload.json()).map(plain))
+            }
         }
     }
 
@@ -111,11 +152,11 @@ impl Proof {
         (!tags.is_empty()).then(|| EarlyProof::Macs(secrets.iter().map(mac).collect()))
     }
 
-    fn holds(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
-        match self.offered(sent, limit).and_then(|offered| self.early(secrets, &offered)) {
+    fn holds(&self, secrets: &[Secret], offered: Option<String>, body: &[u8]) -> bool {
+        match offered.and_then(|offered| self.early(secrets, &offered)) {
             Some(EarlyProof::Good) => true,
             Some(EarlyProof::Macs(macs)) => macs.into_iter().any(|mut mac| {
-                mac.update(sent.body);
+                mac.update(body);
                 mac.matches()
             }),
             Some(EarlyProof::Unknown) | None => false,
@@ -160,6 +201,10 @@ impl Hook {
         for (index, proof) in self.proofs.iter().enumerate() {
             proof.check().map_err(|invalid| invalid.within(&format!("proofs[{index}]")))?;
         }
+        if self.methods.len() > MAX_METHODS {
+            return Err(Invalid::new("methods", format!("must be at most {MAX_METHODS}")));
+        }
+        self.reading.iter().try_for_each(Reading::check).map_err(|invalid| invalid.within("reading"))?;
         for (field, status) in [("status", self.status), ("mismatchStatus", self.mismatch_status)] {
             if status.is_some_and(|status| !(200..600).contains(&status)) {
                 return Err(Invalid::new(field, "must be between 200 and 599"));
@@ -204,6 +249,24 @@ impl Hook {
         }
     }
 
+    /// The methods that it takes, in words, if `method` is not among them.
+    pub fn other_methods_than(&self, method: &str) -> Option<String> {
+        let usual = USUAL_METHODS.into_iter().filter(|_| self.methods.is_empty() && self.reading.is_none());
+        let taken = Vec::from_iter(self.methods.iter().map(HookMethod::as_str).chain(usual));
+        (!taken.is_empty() && !taken.contains(&method)).then(|| either(taken))
+    }
+
+    /// Whether the call is a sender's check of the URL: a bare GET or HEAD to a hook that wants a proof. webhook
+    /// answers that as a mismatch, and some senders save a URL only after such an answer.
+    pub fn is_checked_by(&self, sent: &HookRequest<'_>) -> bool {
+        let is_bare = matches!(sent.method, "GET" | "HEAD") && sent.query.is_empty() && sent.body.is_empty();
+        is_bare
+            && self.reading.is_some()
+            && !self.proofs.is_empty()
+            && self.other_methods_than(sent.method).is_none()
+            && self.proofs.iter().all(|proof| proof.offered(self.reading.as_ref(), sent, 0).is_none())
+    }
+
     /// `limit` bounds a body that has to be decoded to find the proof.
     pub fn is_proven(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
         self.admission(secrets, sent, limit).is_some()
@@ -214,7 +277,9 @@ impl Hook {
         if self.proofs.is_empty() {
             return Some(Admission::Open);
         }
-        let proof = self.proofs.iter().find(|proof| proof.holds(secrets, sent, limit))?;
+        let proof = self.proofs.iter().find(|proof| {
+            proof.holds(secrets, proof.offered(self.reading.as_ref(), sent, limit), sent.body)
+        })?;
         Some(if proof.kind == ProofKind::Secret { Admission::Secret } else { Admission::Signature })
     }
 
@@ -227,7 +292,10 @@ impl Hook {
     pub fn early_proof(&self, secrets: &[Secret], sent: &HookRequest<'_>) -> Option<EarlyProof> {
         let mut macs = Vec::new();
         for proof in self.proofs.iter().filter(|proof| proof.part != RequestPart::Body) {
-            match proof.offered(sent, 0).and_then(|offered| proof.early(secrets, &offered)) {
+            match proof
+                .offered(self.reading.as_ref(), sent, 0)
+                .and_then(|offered| proof.early(secrets, &offered))
+            {
                 Some(EarlyProof::Good) => return Some(EarlyProof::Good),
                 Some(EarlyProof::Macs(more)) => macs.extend(more),
                 Some(EarlyProof::Unknown) | None => {}
@@ -253,10 +321,12 @@ impl Hook {
         })
     }
 
-    /// Builds an event's payload. `body` has been through `redact`.
-    pub fn request(&self, method: &str, sent: &HookRequest<'_>, body: &Value) -> Value {
+    /// Builds the payload of a hook without a `reading`. `body` has been through `redact`.
+    pub fn request(&self, sent: &HookRequest<'_>, body: &Value) -> Value {
         let headers = sent.headers.without_credentials(None, &[]);
-        let mut request = json!({ "method": method, "headers": headers, "query": sent.query, "body": body });
+        let query: Value =
+            sent.query.iter().map(|(name, _)| (name, sent.query.get(name))).take(MAX_PARAMETERS).collect();
+        let mut request = json!({ "method": sent.method, "headers": headers, "query": query, "body": body });
         for Proof { part, name, .. } in &self.proofs {
             let secret = match part {
                 RequestPart::Header => request["headers"].get_mut(name.to_lowercase()),
@@ -269,12 +339,9 @@ impl Hook {
     }
 
     /// Makes the request's event. A request without an id header is a new event, even if it equals the last.
-    pub fn event<'a>(&self, request: &'a Value) -> Event<'a> {
-        let given = IDENTITIES
-            .iter()
-            .filter_map(|name| request["headers"][*name].as_str())
-            .find(|id| !id.trim().is_empty());
-        let id = given.map_or_else(|| hex::encode(rand::random::<[u8; 8]>()), |id| id.trim().to_owned());
+    pub fn event<'a>(&self, headers: &Headers, request: &'a Value) -> Event<'a> {
+        let given = IDENTITIES.iter().find_map(|name| headers.get(name));
+        let id = given.map_or_else(|| hex::encode(rand::random::<[u8; 8]>()), str::to_owned);
         Event {
             kind: self.id.clone(),
             subject: id.clone(),
@@ -285,12 +352,9 @@ impl Hook {
         }
     }
 
-    fn usual_method(&self) -> Method {
-        self.methods
-            .first()
-            .copied()
-            .filter(|_| !self.methods.contains(&Method::Post))
-            .unwrap_or(Method::Post)
+    fn usual_method(&self) -> &str {
+        let first = self.methods.first().filter(|_| self.other_methods_than("POST").is_some());
+        first.map_or("POST", HookMethod::as_str)
     }
 
     pub fn sample(&self) -> Value {

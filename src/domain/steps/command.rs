@@ -19,6 +19,9 @@ pub struct CommandStep {
 /// The outputs that only a command which verifies has.
 pub const CHECK_OUTPUTS: [&str; 2] = ["passed", "output"];
 
+/// The output that is kept only if a step reads it, since it can be large.
+pub const PRINTED: &str = "printed";
+
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Outputs {
@@ -29,6 +32,9 @@ pub struct Outputs {
     /// Whether what it printed was too long to keep whole
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// What it printed, with its colours and line ends, up to the last megabyte
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub printed: Option<String>,
     /// Its output as JSON; add .name for a part
     pub json: Value,
     /// The model's answer

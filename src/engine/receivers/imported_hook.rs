@@ -1,54 +1,49 @@
 //! Event endpoints at `/hooks/{id}`, which take any method and answer in plain text.
 
+use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::ContentType;
-use actix_web::{HttpRequest, HttpResponse};
-use serde_json::{Map, Value, json};
+use async_trait::async_trait;
+use serde_json::{Value, json};
 
 use super::closed::Closure;
 use super::events::EventsReceiver;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use super::intake::{HandshakeStage, InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::admission::Admission;
-use crate::domain::events::hook::{Hook, HookRequest};
+use crate::domain::events::hook::{Hook, Proof};
+use crate::domain::events::hook_call::{HookRequest, PASSED, UNREAD};
 use crate::domain::events::hook_secrets::HookSecrets;
-use crate::domain::headers::Headers;
+use crate::domain::headers::{Headers, REDACTED};
 use crate::domain::json;
+use crate::domain::payload::{MAX_BODY_BYTES, unpacked_bytes};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::EarlyProof;
 use crate::domain::sources::{Facts, Occurrence, inbound};
-use crate::domain::text::either;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::store::models::{Endpoint, EndpointKind};
 
-const MAX_PARAMETERS: usize = 1000;
 /// Word for word, since callers look for it.
 const MISMATCH: &str = "Hook rules were not satisfied.";
+/// A payload holds the body and the values that were read from it. A larger one could not be read back.
+const MAX_PAYLOAD_BYTES: usize = 5 * MAX_BODY_BYTES;
 
-/// The method, query and hook id of a call. All three travel in its address, since rules and proofs read them.
-struct RequestLine<'a> {
-    method: &'a str,
-    query: &'a str,
-    id: &'a str,
+fn sent(call: &InboundCall) -> HookRequest<'_> {
+    HookRequest {
+        method: call.method.as_str(),
+        headers: &call.headers,
+        query: &call.query,
+        body: &call.body,
+        // Only a call that was typed into the tester came to no path.
+        is_json: call.path.is_empty(),
+        peer: call.origin.peer(),
+    }
 }
 
-impl<'a> RequestLine<'a> {
-    fn read(address: &'a str) -> Self {
-        let mut parts = address.splitn(3, ' ');
-        let mut next = || parts.next().unwrap_or_default();
-        Self { method: next(), query: next(), id: next() }
-    }
-
-    /// A parameter that is repeated keeps its first value.
-    fn parameters(&self) -> Map<String, Value> {
-        let mut parameters = Map::new();
-        for (name, value) in form_urlencoded::parse(self.query.as_bytes()).take(MAX_PARAMETERS) {
-            parameters.entry(name).or_insert(value.into());
-        }
-        parameters
-    }
+fn status_or_ok(status: Option<u16>) -> StatusCode {
+    status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default()
 }
 
 fn hook(endpoint: &Endpoint) -> Result<&Hook> {
@@ -66,33 +61,60 @@ fn check_proof<T>(
     check: impl FnOnce(&Hook, &HookRequest<'_>) -> Option<T>,
 ) -> Result<T, RefusalCause> {
     let hook = hook(endpoint).map_err(|_| RefusalCause::SecretMismatch)?;
-    let line = RequestLine::read(&call.address);
-    if !hook.methods.is_empty() && hook.methods.iter().all(|method| method.as_str() != line.method) {
-        return Err(RefusalCause::MethodNotAllowed { allowed: either(&hook.methods) });
+    if let Some(allowed) = hook.other_methods_than(call.method.as_str()) {
+        return Err(RefusalCause::MethodNotAllowed { allowed });
     }
-    let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
-    check(hook, &sent)
+    check(hook, &sent(call))
         .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
 }
 
-/// Takes out of a request the credentials that the endpoint's automations pass on, whether they are on or off.
-fn take_secrets(request: &mut Value, endpoint: &Endpoint, catalog: &Catalog) -> HookSecrets {
+/// Takes out of a request the credentials that the endpoint's automations pass on, whether they are on or off. The
+/// values that the hook's `reading` has prepared hold none.
+fn take_secrets(
+    secrets: &mut HookSecrets,
+    request: &mut Value,
+    TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+) {
     let automations = catalog.automations_of(&catalog.owner_of(endpoint)).collect::<Vec<_>>();
-    HookSecrets::take(
-        request,
-        automations.iter().flat_map(|automation| automation.mapped_fields(&endpoint.id)),
-    )
+    let fields = automations.iter().flat_map(|automation| automation.mapped_fields(&endpoint.id));
+    secrets.take(request, fields.filter(|(_, pointer)| pointer.path().first_member() != Some(PASSED)));
+}
+
+/// The event's payload, and what the hook's `reading` has taken out of it.
+fn request_of(call: &InboundCall, target: TargetEndpoint<'_>) -> Result<(Value, HookSecrets)> {
+    let (hook, limit) = (hook(target.endpoint)?, target.limits(call).max_body_bytes);
+    if let Some(reading) = &hook.reading {
+        return reading.payload(sent(call), &Vec::from_iter(hook.proofs.iter().map(Proof::parameter)), limit);
+    }
+    let body = hook.redact(Payload::decode(&call.headers, &call.body, limit)?);
+    Ok((json::admit(hook.request(&sent(call), body.json()), Code::InvalidEvent)?, HookSecrets::default()))
 }
 
 pub(super) struct ImportedHookReceiver;
 
+#[async_trait(?Send)]
 impl Receiver for ImportedHookReceiver {
     fn kind(&self) -> EndpointKind {
         EndpointKind::Events
     }
 
     fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        Vec::from_iter(catalog.endpoint_at(self.kind(), &Hook::address(RequestLine::read(address).id)))
+        Vec::from_iter(catalog.endpoint_at(self.kind(), &Hook::address(address)))
+    }
+
+    async fn handshake(
+        &self,
+        _engine: &Engine,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        _stage: HandshakeStage,
+    ) -> Result<Option<HttpResponse>> {
+        let checked = Some(hook(target.endpoint)?).filter(|hook| hook.is_checked_by(&sent(call)));
+        Ok(checked.map(|hook| {
+            HttpResponse::build(status_or_ok(hook.mismatch_status))
+                .content_type(ContentType::plaintext())
+                .body(MISMATCH)
+        }))
     }
 
     fn verify(
@@ -129,51 +151,63 @@ impl Receiver for ImportedHookReceiver {
         EventsReceiver.admit(call, target)
     }
 
-    fn redact(&self, payload: Payload, TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> Payload {
-        let payload = hook(endpoint).into_iter().fold(payload, |payload, hook| hook.redact(payload));
-        let mut request = json!({ "body": payload.json() });
-        match take_secrets(&mut request, endpoint, catalog).is_empty() {
-            true => payload,
-            false => Payload::of(request["body"].take()),
+    /// The body for the log. One that has no fields for the hook is shown as any other endpoint would read it.
+    fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
+        let (hook, limit) = (hook(target.endpoint)?, target.limits(call).max_body_bytes);
+        let Some(reading) = &hook.reading else { return call.decode(limit, None) };
+        let proofs = Vec::from_iter(hook.proofs.iter().map(Proof::parameter));
+        let mut request = reading.request(sent(call), &proofs, limit)?;
+        if request.get(UNREAD).is_some()
+            && let Ok(otherwise) = call.decode(limit, None)
+        {
+            let text = otherwise.json().to_string();
+            let as_json = HookRequest { body: text.as_bytes(), is_json: true, ..sent(call) };
+            request = reading.request(as_json, &proofs, limit).unwrap_or(request);
         }
+        Ok(Payload::of(request["body"].take()))
     }
 
-    fn redact_headers(
-        &self,
-        headers: Headers,
-        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Headers {
-        let mut request = json!({ "headers": headers });
-        take_secrets(&mut request, endpoint, catalog);
+    fn redact(&self, payload: Payload, target: TargetEndpoint<'_>) -> Payload {
+        let unmasked = hook(target.endpoint).into_iter().filter(|hook| hook.reading.is_none());
+        let payload = unmasked.fold(payload, |payload, hook| hook.redact(payload));
+        let (mut secrets, mut request) = (HookSecrets::default(), json!({ "body": payload.json() }));
+        take_secrets(&mut secrets, &mut request, target);
+        if secrets.is_empty() { payload } else { Payload::of(request["body"].take()) }
+    }
+
+    fn redact_headers(&self, headers: Headers, target: TargetEndpoint<'_>) -> Headers {
+        let reading = hook(target.endpoint).ok().and_then(|hook| hook.reading.as_ref());
+        let is_passed = |name: &str| reading.is_some_and(|reading| reading.passes_secret_in(name));
+        let kept = headers.iter().map(|(name, value)| (name, if is_passed(name) { REDACTED } else { value }));
+        let mut request = json!({ "headers": Headers::from_iter(kept) });
+        take_secrets(&mut HookSecrets::default(), &mut request, target);
         serde_json::from_value(request["headers"].take()).unwrap_or_default()
     }
 
     fn read(
         &self,
         call: &InboundCall,
-        _redacted: &Payload,
-        target @ TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+        _logged: &Payload,
+        target: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery> {
-        let (hook, line) = (hook(endpoint)?, RequestLine::read(&call.address));
-        let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        let body =
-            hook.redact(Payload::decode(&call.headers, &call.body, target.limits(call).max_body_bytes)?);
-        let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
-        let secrets = take_secrets(&mut request, endpoint, catalog);
+        let (endpoint, (mut request, mut secrets)) = (target.endpoint, request_of(call, target)?);
+        take_secrets(&mut secrets, &mut request, target);
         call.app_state.vault.seal_into(&mut request, &endpoint.id, &secrets)?;
         let request = Payload::of(request);
-        let event = hook.event(request.json());
+        if unpacked_bytes(request.packed()).is_none_or(|bytes| bytes > MAX_PAYLOAD_BYTES) {
+            let message = format!(
+                "The call and the values that the hook reads come to over {} MB.",
+                MAX_PAYLOAD_BYTES >> 20
+            );
+            return Err(Code::PayloadTooLarge.because(message));
+        }
+        let event = hook(endpoint)?.event(&call.headers, request.json());
         let occurrence = Occurrence {
             facts: Facts::Inbound(inbound::Facts::of(&endpoint.id, &event)),
             payload: request.clone(),
         };
         let content = DeliveryContent::Events(vec![DeliveredEvent::of(Some(event.id), occurrence)]);
         Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name: event.kind, content })
-    }
-
-    /// Only the id, which has been decoded, can hold a space.
-    fn address(&self, request: &HttpRequest, id: String) -> Result<String> {
-        Ok(format!("{} {} {id}", request.method(), request.query_string()))
     }
 
     fn answer(&self, VerifiedCall { call, target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
@@ -187,9 +221,7 @@ impl Receiver for ImportedHookReceiver {
             Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),
             Some(decided) => (None, decided.reason.as_str()),
         };
-        let mut answer = HttpResponse::build(
-            status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default(),
-        );
+        let mut answer = HttpResponse::build(status_or_ok(status));
         answer.content_type(ContentType::plaintext());
         for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
             answer.insert_header((name.as_str(), value.as_str()));

@@ -52,7 +52,14 @@ pub fn routes() -> Vec<Route> {
         routes.extend([Method::GET, Method::HEAD].map(|method| check(method, path, receiver)));
     }
     routes.push(check(Method::OPTIONS, events, &events::EventsReceiver));
-    let methods = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
-    routes.extend(methods.map(|method| route(method, "/hooks/{id}*", &imported_hook::ImportedHookReceiver)));
+    let (hooks, receiver) = ("/hooks/{id}*", &imported_hook::ImportedHookReceiver);
+    routes.extend(
+        [Method::GET, Method::PUT, Method::PATCH, Method::DELETE]
+            .map(|method| route(method, hooks, receiver)),
+    );
+    // An imported hook takes any method, as adnanh/webhook does.
+    routes.push(Route::with_other_methods(Method::POST, hooks, move |engine, request, body| {
+        intake::receive(receiver, engine, request, body)
+    }));
     routes
 }

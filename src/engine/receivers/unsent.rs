@@ -117,8 +117,7 @@ impl UnsentCalls<'_> {
         let query = Query::from_iter(query.iter().map(owned).chain(members("query")));
         let method = request["method"].as_str().unwrap_or("POST").trim().to_uppercase();
         let headers = headers.iter().map(owned).chain(members("headers")).collect();
-        let address = format!("{method} {} ", query.raw());
-        let call = self.call(address, headers, request.get("body").unwrap_or(&json!({})));
+        let call = self.call(String::new(), headers, request.get("body").unwrap_or(&json!({})));
         InboundCall { method: method.parse().unwrap_or(Method::POST), query, ..call }
     }
 }

@@ -7,16 +7,17 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::parameter::ParameterReader;
-use super::{FROM_ENVIRONMENT, items};
+use super::paths::CommandPaths;
+use super::{FROM_ENVIRONMENT, items, parameter};
 use crate::domain::commands::check_variable;
 use crate::domain::condition::Pointer;
-use crate::domain::events::hook::Proof;
-use crate::domain::placeholder::MAX_VALUE_CHARS;
+use crate::domain::events::hook_call::{MAX_PASSED, PASSED, PassedAs, PassedValue};
+use crate::domain::placeholder::Text;
 use crate::domain::secret_names::{may_be_secret, sounds_secret};
-use crate::domain::text::{clip, plain};
+use crate::domain::text::{clip, plain, shell_quoted};
 
-const MAX_PASSED: usize = 50;
+/// The variables that a shell would obey or overwrite.
+const SHELL_VARIABLES: &str = "_ BASH_ENV CDPATH ENV EUID GROUPS IFS LINENO OLDPWD OPTARG OPTIND PATH PPID PS1 PS2 PS4 PWD RANDOM SECONDS SHELLOPTS SHLVL UID";
 
 /// How a hook's command is run: its arguments, its variables and the inputs that fill them.
 #[derive(Default)]
@@ -26,108 +27,199 @@ pub struct Invocation {
     pub secrets: BTreeMap<String, String>,
     /// Each input, and where in the payload it is.
     pub fields: BTreeMap<String, Pointer>,
+    pub passed: Vec<PassedValue>,
+    /// The variables that only bring a value to the shell. The command does not see them.
+    carriers: Vec<String>,
 }
 
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+/// What a hooks file passes in one place.
+enum Given {
+    Text(String),
+    /// A text that must stay out of plans and exports.
+    Secret(String),
+    FromCall(PassedValue),
+    Nothing,
 }
 
-fn literal(parameter: &Value) -> Option<String> {
-    (parameter["source"] == "string").then(|| plain(&parameter["name"]))
+impl Given {
+    /// `variable` is empty for an argument.
+    fn read(
+        typed: &Value,
+        variable: &str,
+        passed_as: PassedAs,
+        differences: &mut Vec<String>,
+    ) -> Result<Self, String> {
+        let (source, text) = (plain(&typed["source"]), plain(&typed["name"]));
+        let is_secret =
+            (typed[FROM_ENVIRONMENT] == true || sounds_secret(variable)) && !text.trim().is_empty();
+        Ok(match parameter::read(typed)? {
+            // The variable's name marks a value as secret, whatever the sender calls it.
+            Some(parameter) => {
+                Self::FromCall(PassedValue { parameter, passed_as, secret: may_be_secret(variable) })
+            }
+            None if source != "string" => {
+                differences.push(format!(
+                    "webhook knows no source `{}`, so nothing is passed for it here either",
+                    clip(&source, 40)
+                ));
+                Self::Nothing
+            }
+            None if passed_as != PassedAs::Text => {
+                return Err("it passes a fixed text as a file; put that in a file of its own".to_owned());
+            }
+            None if is_secret && text.trim().contains("\r\n") => {
+                return Err("it passes a secret with CR LF in it".to_owned());
+            }
+            None if is_secret => Self::Secret(text),
+            None => Self::Text(text),
+        })
+    }
+
+    /// Whether a command's variable holds it unchanged. A secret is stored trimmed, and other text is read for placeholders.
+    fn fits_a_variable(&self) -> bool {
+        match self {
+            Self::Text(text) => text
+                .parse::<Text>()
+                .is_ok_and(|read| read.paths().next().is_none() && read.to_string() == *text),
+            Self::Secret(text) => text.trim() == text,
+            Self::FromCall(_) | Self::Nothing => true,
+        }
+    }
 }
 
-/// Whether a parameter came from `getenv` and so must stay out of plans and exports. A secret is stored trimmed, so
-/// text that trimming would change cannot be one.
-fn is_private(parameter: &Value) -> bool {
-    parameter[FROM_ENVIRONMENT] == true
-        && literal(parameter).is_some_and(|text| !text.is_empty() && text.trim() == text)
+impl Invocation {
+    fn set(&mut self, variable: String, given: Given) -> Result<(), String> {
+        match given {
+            Given::Text(text) => drop(self.env.insert(variable, text)),
+            Given::Secret(text) => drop(self.secrets.insert(variable, text)),
+            Given::FromCall(passed) => {
+                let kind = if passed.secret { "secret" } else { "value" };
+                let input = format!("{kind}{}", self.fields.len() + 1);
+                self.env.insert(variable, format!("{{{{inputs.{input}}}}}"));
+                self.fields.insert(
+                    input,
+                    format!("/{PASSED}/{}", passed.key().replace('~', "~0").replace('/', "~1")).parse()?,
+                );
+                self.passed.push(passed);
+            }
+            Given::Nothing => {}
+        }
+        Ok(())
+    }
+
+    fn carry(&mut self, given: Given) -> Result<String, String> {
+        let carrier = format!("SLUICEGATE_VALUE_{}", self.carriers.len() + 1);
+        self.carriers.push(carrier.clone());
+        self.set(carrier.clone(), given).map(|()| carrier)
+    }
+
+    /// The shell's word for an argument, or for `env`'s assignment to a variable. A value that is missing makes an
+    /// empty argument, and no assignment.
+    fn word(&mut self, variable: Option<&str>, given: Given) -> Result<String, String> {
+        let start = variable.map_or_else(String::new, |name| format!("{name}="));
+        let quoted = |text: &str| if text.is_empty() { String::new() } else { shell_quoted(text) };
+        Ok(match given {
+            Given::Text(text) => shell_quoted(&(start + &text)),
+            Given::Secret(text) => {
+                let (before, after) = text.split_once(text.trim()).unwrap_or_default();
+                let carrier = self.carry(Given::Secret(text.trim().to_owned()))?;
+                format!(r#"{}"${carrier}"{}"#, quoted(&(start + before)), quoted(after))
+            }
+            Given::Nothing if variable.is_some() => String::new(),
+            Given::Nothing => shell_quoted(""),
+            from_call if variable.is_some() => {
+                let carrier = self.carry(from_call)?;
+                format!(r#"${{{carrier}+{}"${carrier}"}}"#, shell_quoted(&start))
+            }
+            from_call => format!(r#""${}""#, self.carry(from_call)?),
+        })
+    }
 }
 
+/// The hook's variables and files, in the order in which webhook sets them.
+fn variables(hook: &Value, differences: &mut Vec<String>) -> Result<Vec<(String, Given)>, String> {
+    let texts = items(&hook["pass-environment-to-command"]).map(|typed| (typed, PassedAs::Text));
+    let files = items(&hook["pass-file-to-command"]).map(|typed| {
+        (typed, if super::is_set(&typed["base64decode"]) { PassedAs::Base64File } else { PassedAs::File })
+    });
+    let mut variables = Vec::new();
+    for (typed, passed_as) in texts.chain(files) {
+        let name = match (plain(&typed["envname"]), plain(&typed["name"])) {
+            (chosen, _) if !chosen.is_empty() => chosen,
+            (_, name) if passed_as == PassedAs::Text => format!("HOOK_{name}"),
+            (_, name) => format!("HOOK_{}", name.to_uppercase()),
+        };
+        if passed_as != PassedAs::Text && name.contains('/') {
+            return Err(format!(
+                "webhook itself can make no file for {}, because of its `/`",
+                clip(&name, 60)
+            ));
+        }
+        let given = Given::read(typed, &name, passed_as, differences)?;
+        variables.push((name, given));
+    }
+    Ok(variables)
+}
+
+/// With `joins_output`, the command's errors go to its standard output, in the order in which it prints both.
 pub fn read(
     hook: &Value,
-    reader: &ParameterReader,
-    proofs: &[Proof],
+    paths: CommandPaths,
+    joins_output: bool,
     differences: &mut Vec<String>,
 ) -> Result<Invocation, String> {
-    if items(&hook["pass-file-to-command"]).next().is_some() {
-        return Err("it passes a file; have the command read the payload from its standard input".to_owned());
-    }
-    let (program, directory) = (plain(&hook["execute-command"]), plain(&hook["command-working-directory"]));
-    let program = match (program.starts_with('/'), directory.as_str()) {
-        _ if program.is_empty() => return Err("it has no execute-command".to_owned()),
-        (true, "") => program,
-        (false, "") if !program.contains('/') => program,
-        _ if !directory.starts_with('/') => {
-            return Err("its paths are relative to where webhook ran; make them absolute".to_owned());
-        }
-        (true, _) => program,
-        (false, _) => format!("{}/{program}", directory.trim_end_matches('/')),
-    };
-    let (variables, arguments) = (&hook["pass-environment-to-command"], &hook["pass-arguments-to-command"]);
-    if items(variables).count() + items(arguments).count() > MAX_PASSED {
+    let variables = variables(hook, differences)?;
+    let arguments = items(&hook["pass-arguments-to-command"])
+        .map(|typed| Given::read(typed, "", PassedAs::Text, differences));
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    if variables.len() + arguments.len() > MAX_PASSED {
         return Err(format!("it passes more than {MAX_PASSED} values"));
     }
+    if items(&hook["pass-file-to-command"]).next().is_some() {
+        differences.push(
+            "its files are written in the run's own directory, not in the working directory or /tmp"
+                .to_owned(),
+        );
+    }
 
-    let mut invocation = Invocation::default();
-    let mut pass = |invocation: &mut Invocation, variable: &str, name: &str, parameter: &Value| {
-        let read = reader.read(parameter)?;
-        let is_proof =
-            |proof: &Proof| read.part == Some(proof.part) && read.name_in_part().as_ref() == Ok(&proof.name);
-        if read.is_withheld() || proofs.iter().any(is_proof) {
-            return Err(format!(
-                "it passes on {}, which is a credential and is not kept",
-                clip(&read.name, 60)
-            ));
-        }
-        if plain(&parameter["source"]).starts_with("entire-") {
-            differences.push(format!(
-                "{} is cut at {MAX_VALUE_CHARS} characters; all of the call is on the command's standard input",
-                plain(&parameter["source"])
-            ));
-        }
-        // The input's name is what marks its value as secret, whatever the sender calls the field.
-        let kind = if may_be_secret(name) { "secret" } else { "value" };
-        let input = format!("{kind}{}", invocation.fields.len() + 1);
-        invocation.env.insert(variable.to_owned(), format!("{{{{inputs.{input}}}}}"));
-        invocation.fields.insert(input, read.pointer()?);
-        Ok(())
-    };
-    // A variable whose name no shell accepts, such as HOOK_pusher.name, is set through `env`.
-    let mut words = Vec::new();
-    for (index, parameter) in items(variables).enumerate() {
-        let named = Some(plain(&parameter["envname"])).filter(|name| !name.is_empty());
-        let name = named.unwrap_or_else(|| format!("HOOK_{}", plain(&parameter["name"])));
-        let variable =
-            check_variable("", &name).map_or(format!("HOOK_VARIABLE_{}", index + 1), |()| name.clone());
-        words.extend((variable != name).then(|| format!(r#"{}"${variable}""#, quoted(&format!("{name}=")))));
-        match literal(parameter) {
-            Some(text) if is_private(parameter) || (sounds_secret(&name) && !text.trim().is_empty()) => {
-                drop(invocation.secrets.insert(variable, text))
-            }
-            Some(text) => drop(invocation.env.insert(variable, text)),
-            None => pass(&mut invocation, &variable, &name, parameter)?,
+    // `env` sets the variables that cannot pass through a shell as they are, such as HOOK_pusher.name.
+    let (mut invocation, mut words) = (Invocation::default(), Vec::new());
+    let names = Vec::from_iter(variables.iter().map(|(name, _)| name.clone()));
+    for (name, given) in variables {
+        let is_plain = check_variable("", &name).is_ok()
+            && SHELL_VARIABLES.split(' ').all(|special| special != name)
+            && names.iter().filter(|other| **other == name).count() == 1;
+        if is_plain && given.fits_a_variable() {
+            invocation.set(name, given)?;
+        } else {
+            words.push(invocation.word(Some(&name), given)?);
         }
     }
-    let is_direct = words.is_empty() && directory.is_empty() && !items(arguments).any(is_private);
-    if let (Some(literals), true) = (items(arguments).map(literal).collect::<Option<Vec<_>>>(), is_direct) {
+    let CommandPaths { program, directory } = paths;
+    let literals =
+        arguments.iter().map(|given| if let Given::Text(text) = given { Some(text.clone()) } else { None });
+    if let Some(literals) = literals.collect::<Option<Vec<_>>>()
+        && words.is_empty()
+        && directory.is_none()
+        && !joins_output
+    {
         return Ok(Invocation { argv: [vec![program], literals].concat(), ..invocation });
     }
     if !words.is_empty() {
-        words.splice(..0, ["env".to_owned(), "--".to_owned()]);
+        if program.contains('=') {
+            return Err("its program has a `=` in its path; rename it".to_owned());
+        }
+        words.insert(0, "env --".to_owned());
     }
-    words.push(quoted(&program));
-    for (index, parameter) in items(arguments).enumerate() {
-        let variable = format!("HOOK_ARGUMENT_{}", index + 1);
-        words.push(match literal(parameter) {
-            Some(text) if is_private(parameter) => {
-                invocation.secrets.insert(variable.clone(), text);
-                format!(r#""${variable}""#)
-            }
-            Some(text) => quoted(&text),
-            None => pass(&mut invocation, &variable, "", parameter).map(|()| format!(r#""${variable}""#))?,
-        });
+    words.push(shell_quoted(&program));
+    for given in arguments {
+        words.push(invocation.word(None, given)?);
     }
-    let enter = if directory.is_empty() { String::new() } else { format!("cd {} && ", quoted(&directory)) };
-    invocation.argv = vec!["/bin/sh".to_owned(), "-c".to_owned(), format!("{enter}exec {}", words.join(" "))];
-    Ok(invocation)
+    let mut steps = Vec::from_iter(joins_output.then(|| "exec 2>&1".to_owned()));
+    steps.extend(directory.map(|directory| format!("cd {}", shell_quoted(&directory))));
+    steps.push(match invocation.carriers.join(" ").as_str() {
+        "" => format!("exec {}", words.join(" ")),
+        carriers => format!(r#"set -- {} && unset {carriers} && exec "$@""#, words.join(" ")),
+    });
+    Ok(Invocation { argv: vec!["/bin/sh".to_owned(), "-c".to_owned(), steps.join(" && ")], ..invocation })
 }

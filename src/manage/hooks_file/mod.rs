@@ -3,18 +3,24 @@
 //!
 //! A hook is left out whole if it would fire for other calls, or its command would be given something else.
 
+mod answer;
 mod checks;
 mod command;
+mod condition;
 mod parameter;
+mod paths;
+mod pattern;
 mod rules;
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
+use self::answer::OwnAnswer;
 use self::checks::CallerChecks;
+pub use self::paths::BaseDirectory;
+use self::paths::CommandPaths;
 use self::rules::TriggerRule;
 use super::files::{
     ApplyRequest, ConfigFiles, FileEntry, FileError, LineNumbers, ListKind, Variables, YamlDocument,
@@ -22,9 +28,8 @@ use super::files::{
 };
 use super::prelude::*;
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
-use crate::domain::condition::Condition;
-use crate::domain::events::hook::{Hook, RequestPart};
-use crate::domain::events::hook_secrets::is_secret_field;
+use crate::domain::events::hook::{Hook, Proof, RequestPart};
+use crate::domain::events::hook_call::{Parameter, PassedValue, Reading};
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::sources::SourceKind;
 use crate::domain::text::{clip, plain};
@@ -35,7 +40,7 @@ const UNSIGNED_BODY_BYTES: usize = 1024 * 1024;
 /// Marks a parameter whose text came from `getenv`. It has capitals, so no key of a normalized hook equals it.
 const FROM_ENVIRONMENT: &str = "fromEnvironment";
 
-const KNOWN_KEYS: [&str; 16] = [
+const KNOWN_KEYS: [&str; 17] = [
     "id",
     "execute-command",
     "command-working-directory",
@@ -47,6 +52,7 @@ const KNOWN_KEYS: [&str; 16] = [
     "pass-arguments-to-command",
     "pass-file-to-command",
     "parse-parameters-as-json",
+    "incoming-payload-content-type",
     "trigger-rule",
     "trigger-rule-mismatch-http-response-code",
     "trigger-signature-soft-failures",
@@ -80,7 +86,13 @@ impl ConvertedHook {
 }
 
 /// Converts a hooks file. `environment` fills in `{{ getenv "NAME" }}`, as webhook's `-template` does.
-pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<HooksImport> {
+pub fn read(
+    file: &str,
+    text: &str,
+    team: &str,
+    environment: &Variables,
+    base: &BaseDirectory,
+) -> Result<HooksImport> {
     static GETENV: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\{\{-? *getenv +["`](\w+)["`] *(?:\| *js *)?-?\}\}"#).expect("the pattern is fixed")
     });
@@ -92,7 +104,7 @@ pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Resu
         return Err(problem_of(&[FileError::new(file, Some(1), message)]));
     };
     let (mut files, mut variables) = (ConfigFiles::default(), Variables::new());
-    let (mut count, mut differences, mut left_out) = (0, Vec::new(), Vec::new());
+    let (mut count, mut differences, mut left_out) = (0, respelled_scalars(file, text), Vec::new());
     let mut add = |list, members: Value, line| {
         let members = members.as_object().cloned().unwrap_or_default();
         files.entries.push(FileEntry {
@@ -107,7 +119,12 @@ pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Resu
         let remark = |text: &str| {
             FileError::new(file, Some(line), format!("{}: {text}", clip(&plain(&hook["id"]), 80)))
         };
-        match normalize(hook, environment).and_then(|hook| convert(&hook, index + 1, team)) {
+        let converted = braces_in(hook, marked != text).and_then(|note| {
+            let mut converted = convert(&normalize(hook, environment)?, index + 1, team, base)?;
+            converted.differences.extend(note);
+            Ok(converted)
+        });
+        match converted {
             Ok(converted) => {
                 count += 1;
                 converted.entries.into_iter().for_each(|(list, members)| add(list, members, line));
@@ -128,6 +145,43 @@ pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Resu
     })
 }
 
+/// Notes each bare value that webhook's YAML reader would spell otherwise, such as `yes`, `1.10` and `007`.
+fn respelled_scalars(file: &str, text: &str) -> Vec<FileError> {
+    static SCALAR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?xi) (?:^|[\s{,]) ["']? (value|name|secret|regex|id|response-message) ["']? : \s*
+            (?: y|n|yes|no|on|off | (?-i:True|TRUE|False|FALSE) | \+[0-9]+ | -?0[0-9_]+ | 0x[0-9a-f]+ | [0-9]+_[0-9_]+
+              | [0-9]{20,} | [-+]?[0-9]*\.[0-9]+(?:e[-+]?[0-9]+)? | [0-9]+e[-+]?[0-9]+ ) \s* (?:[,}\#]|$)"#,
+        )
+        .expect("the pattern is fixed")
+    });
+    let note = |(line, text): (u64, &str)| {
+        let key = SCALAR.captures(text).filter(|_| !text.trim_start().starts_with('#'))?[1].to_owned();
+        let message = format!(
+            "webhook may respell this {key}, as it does yes to true and 1.10 to 1.1; put the text that you mean in quotes"
+        );
+        Some(FileError::new(file, Some(line), message))
+    };
+    (1..).zip(text.lines()).filter_map(note).collect()
+}
+
+/// webhook reads `{{` as a template's only if it runs with `-template`. In a file that shows no sign of that, braces in
+/// what a hook passes or answers are text, as in `docker ps --format {{.ID}}`. Returns the note that says so.
+fn braces_in(hook: &Value, is_template: bool) -> Result<Option<String>, String> {
+    const MAY_HAVE_BRACES: [&str; 3] =
+        ["pass-arguments-to-command", "pass-environment-to-command", "response-message"];
+    // JSON itself never has two opening braces in a row.
+    let members =
+        hook.as_object().into_iter().flatten().filter(|(_, member)| member.to_string().contains("{{"));
+    let keys = Vec::from_iter(members.map(|(key, _)| key.to_lowercase()));
+    if keys.iter().any(|key| is_template || !MAY_HAVE_BRACES.contains(&key.as_str())) {
+        return Err("it has a template action other than getenv".to_owned());
+    }
+    Ok(keys
+        .first()
+        .map(|key| format!("the braces in its {key} are taken as text, as by webhook without -template")))
+}
+
 /// Fills in variables, and puts keys in lower case, since webhook reads them without regard to it.
 fn normalize(value: &Value, environment: &Variables) -> Result<Value, String> {
     static MARK: LazyLock<Regex> =
@@ -145,9 +199,6 @@ fn normalize(value: &Value, environment: &Variables) -> Result<Value, String> {
             }
             Ok(Value::Object(normalized))
         }
-        Value::String(text) if text.contains("{{") => {
-            Err("it has a template action other than getenv".to_owned())
-        }
         Value::String(text) => {
             if let Some(unset) = MARK.captures_iter(text).find(|found| !environment.contains_key(&found[1])) {
                 return Err(format!("it reads the variable {}; set that and import again", &unset[1]));
@@ -163,20 +214,42 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, String> {
+fn is_set(flag: &Value) -> bool {
+    parse_bool(&plain(flag)) == Some(true)
+}
+
+/// Reads who may call the hook, and what it reads from each call.
+fn read_rule(hook: &Value, passed: Vec<PassedValue>) -> Result<(CallerChecks, Reading), String> {
+    let typed = Some(&hook["trigger-rule"]).filter(|rule| !rule.is_null());
+    let (checks, rest) =
+        CallerChecks::split(typed.map(|rule| TriggerRule::read(rule, &passed)).transpose()?)?;
+    let proofs = Vec::from_iter(checks.proofs.iter().map(Proof::parameter));
+    let is_private = |tested: &Parameter| {
+        let overlaps = |other: &Parameter| tested.covers(other) || other.covers(tested);
+        tested.source.is_whole()
+            || proofs.iter().any(overlaps)
+            || passed
+                .iter()
+                .any(|one| overlaps(&one.parameter) && (one.is_secret() || tested.may_be_secret()))
+    };
+    let rule = rest.map(|rule| rule.into_rule(&is_private, false)).transpose()?;
+    let content_type = Some(plain(&hook["incoming-payload-content-type"])).filter(|text| !text.is_empty());
+    Ok((checks, Reading { content_type, parse_as_json: parameter::parsed_as_json(hook)?, rule, passed }))
+}
+
+fn convert(hook: &Value, number: usize, team: &str, base: &BaseDirectory) -> Result<ConvertedHook, String> {
     let (id, mut converted) = (plain(&hook["id"]), ConvertedHook::default());
-    let reader = parameter::ParameterReader::of(hook)?;
-    let rule = Some(&hook["trigger-rule"])
-        .filter(|rule| !rule.is_null())
-        .map(|rule| TriggerRule::read(rule, &reader));
-    let (checks, rest) = CallerChecks::split(rule.transpose()?)?;
-    let condition = rest.map(|rule| rule.condition()).transpose()?;
+    let paths = CommandPaths::read(hook, base, &mut converted.differences)?;
+    let command::Invocation { argv, env, secrets, fields, passed, .. } =
+        command::read(hook, paths, answer::has_output(hook), &mut converted.differences)?;
+    let (checks, reading) = read_rule(hook, passed)?;
+    let condition = reading.rule.as_ref().map(condition::of).transpose()?;
     let (name, variable) = (format!("Hook {id}"), format!("HOOK_{number}"));
 
     let mut endpoint = json!({
         "name": name,
         "team": team,
-        "hook": hook_settings(hook, &checks, &mut converted.differences)?,
+        "hook": hook_settings(hook, &checks, reading, &mut converted.differences)?,
         "allowedNetworks": checks.networks,
         "maxBodyBytes": UNSIGNED_BODY_BYTES,
     });
@@ -193,17 +266,6 @@ fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, Str
         (endpoint["ratePerMinute"], endpoint["maxBodyBytes"]) = (0.into(), MAX_BODY_BYTES.into());
     }
 
-    let command::Invocation { argv, env, secrets, fields } =
-        command::read(hook, &reader, &checks.proofs, &mut converted.differences)?;
-    let withheld = fields.iter().filter(|(input, pointer)| is_secret_field(input, pointer));
-    let tested = condition.as_ref().map(|condition| Condition::parse(&json!(condition))).transpose();
-    let tested =
-        tested.map_err(|invalid| invalid.to_string())?.iter().flat_map(Condition::paths).collect::<Vec<_>>();
-    for (_, pointer) in withheld {
-        if tested.iter().any(|path| path.members.starts_with(&pointer.path().members)) {
-            return Err(format!("its rule reads {pointer}, a credential that only its command is given"));
-        }
-    }
     let secret = |(key, value): (String, String)| {
         let reference = converted.refer_to(&value, format!("{variable}_{}", converted.secrets.len()));
         (key, reference)
@@ -211,8 +273,14 @@ fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, Str
     let secrets: Map<String, Value> = secrets.into_iter().map(secret).collect();
     let slug = command_name(&id);
     let command = json!({ "name": slug, "teams": [team], "argv": argv, "env": env, "secrets": secrets, "unsandboxed": true });
-    let steps = json!([{ "id": "command", "kind": "command", "command": slug }]);
-    let template = json!({ "name": name, "team": team, "description": format!("Runs the command of /hooks/{id}."), "steps": steps });
+    let (steps, on_failure) = answer::steps(hook, &slug);
+    let template = json!({
+        "name": name,
+        "team": team,
+        "description": format!("Runs the command of /hooks/{id}."),
+        "steps": steps,
+        "onFailure": on_failure,
+    });
     let automation = json!({
         "name": name,
         "team": team,
@@ -247,41 +315,30 @@ fn command_name(id: &str) -> String {
 }
 
 /// Reads how the hook is called and how it answers.
-fn hook_settings(hook: &Value, checks: &CallerChecks, differences: &mut Vec<String>) -> Result<Hook, String> {
-    let status = |key: &str| plain(&hook[key]).parse().ok().filter(|status| *status != 0);
-    let (mut methods, typed) = (Vec::new(), Vec::from_iter(items(&hook["http-methods"]).map(plain)));
-    for method in &typed {
-        match method.parse() {
-            Ok(method) => methods.push(method),
-            Err(_) => differences.push(format!("the method {} is not taken", clip(method, 20))),
-        }
-    }
-    if methods.is_empty() && !typed.is_empty() {
-        return Err("none of its methods is GET, POST, PUT, PATCH or DELETE".to_owned());
-    }
-    let headers: BTreeMap<_, _> = items(&hook["response-headers"])
-        .map(|header| (plain(&header["name"]), plain(&header["value"])))
-        .collect();
+fn hook_settings(
+    hook: &Value,
+    checks: &CallerChecks,
+    reading: Reading,
+    differences: &mut Vec<String>,
+) -> Result<Hook, String> {
+    let OwnAnswer { status, message, headers } = OwnAnswer::read(hook, differences);
     let hook_settings = Hook {
         id: plain(&hook["id"]),
+        methods: items(&hook["http-methods"])
+            .map(|method| plain(method).parse())
+            .collect::<Result<_, String>>()?,
         proofs: checks.proofs.clone(),
-        status: status("success-http-response-code"),
-        message: plain(&hook["response-message"]),
-        mismatch_status: status("trigger-rule-mismatch-http-response-code"),
-        methods,
+        status,
+        message,
         headers,
+        mismatch_status: answer::status(&hook["trigger-rule-mismatch-http-response-code"]),
+        reading: Some(reading),
     };
     hook_settings.check().map(|()| hook_settings).map_err(|invalid| invalid.to_string())
 }
 
-fn ignored_keys(hook: &Value) -> Vec<String> {
+fn ignored_keys(hook: &Value) -> impl Iterator<Item = String> {
     let keys = hook.as_object().into_iter().flat_map(Map::keys);
-    let mut notes: Vec<String> = keys
-        .filter(|key| !KNOWN_KEYS.contains(&key.as_str()))
-        .map(|key| format!("{} is not carried over", clip(key, 60)))
-        .collect();
-    if parse_bool(&plain(&hook["include-command-output-in-response"])) == Some(true) {
-        notes.push("the answer does not wait for the command; its output is on the run's page".to_owned());
-    }
-    notes
+    keys.filter(|key| !KNOWN_KEYS.contains(&key.as_str()))
+        .map(|key| format!("{} is not carried over, and webhook 2.8 does not know it either", clip(key, 60)))
 }

@@ -1,115 +1,51 @@
-//! The parameters of a hooks file, as places in an event's payload.
+//! The parameters of a hooks file.
 
 use serde_json::Value;
 
 use super::items;
-use crate::domain::condition::Pointer;
-use crate::domain::events::hook::RequestPart;
-use crate::domain::headers::Headers;
-use crate::domain::placeholder::Path;
+use crate::domain::events::hook_call::{Parameter, Source};
+use crate::domain::headers::names_a_credential;
 use crate::domain::secret_names::sounds_secret;
 use crate::domain::text::{clip, plain};
 
-/// The part of a call that a rule or an argument reads.
-#[derive(Debug, Clone)]
-pub struct Parameter {
-    /// `None` for the method, and for a whole body, query or set of headers.
-    pub part: Option<RequestPart>,
-    pub name: String,
-    /// The path from the top of the payload.
-    members: Vec<String>,
+/// Returns `None` for a source that is no part of a call: `string`, or one that webhook does not know.
+pub fn read(typed: &Value) -> Result<Option<Parameter>, String> {
+    let source = match plain(&typed["source"]).as_str() {
+        "query" => Some(Source::Query),
+        word => Source::ALL.iter().copied().find(|source| source.as_str() == word),
+    };
+    let Some(source) = source else { return Ok(None) };
+    let parameter =
+        Parameter { source, name: if source.is_whole() { String::new() } else { plain(&typed["name"]) } };
+    parameter.check().map(|()| Some(parameter))
 }
 
-fn pointer(members: &[String]) -> Result<Pointer, String> {
-    members
-        .iter()
-        .map(|member| format!("/{}", member.replace('~', "~0").replace('/', "~1")))
-        .collect::<String>()
-        .parse()
-}
-
-impl Parameter {
-    pub fn pointer(&self) -> Result<Pointer, String> {
-        pointer(&self.members)
-    }
-
-    /// The name by which a proof refers to the parameter.
-    pub fn name_in_part(&self) -> Result<String, String> {
-        match self.part {
-            Some(RequestPart::Body) => pointer(&self.members[1..]).map(String::from),
-            _ => Ok(self.name.clone()),
-        }
-    }
-
-    /// The parameter as a dotted path, if one can spell it.
-    pub fn path(&self) -> Option<Path> {
-        let path: Path = format!("payload.{}", self.members.join(".")).parse().ok()?;
-        (!path.has_wildcard() && path.names().eq(self.members.iter().map(String::as_str))).then_some(path)
-    }
-
-    /// Whether it is a header that the payload has only as `[redacted]`.
-    pub fn is_withheld(&self) -> bool {
-        let kept = Headers::from_iter([(&self.name, "kept")]).without_credentials(None, &[]);
-        self.part == Some(RequestPart::Header) && kept.get(&self.name) != Some("kept")
-    }
-
-    pub fn holds_a_secret(&self) -> bool {
-        let last = self.members.last().map_or(String::new(), |last| last.to_lowercase());
-        match self.part {
-            Some(RequestPart::Header) => self.is_withheld() || sounds_secret(&last) || last.contains("auth"),
-            Some(RequestPart::Query) => {
-                sounds_secret(&last) || ["key", "auth", "pass"].contains(&last.as_str())
-            }
-            Some(RequestPart::Body) => sounds_secret(&last),
-            None => false,
-        }
+/// Reads `parse-parameters-as-json`. webhook passes over those that have no name in the call.
+pub fn parsed_as_json(hook: &Value) -> Result<Vec<Parameter>, String> {
+    let parameters = items(&hook["parse-parameters-as-json"]).map(read).collect::<Result<Vec<_>, _>>()?;
+    let is_named = |one: &Parameter| matches!(one.source, Source::Header | Source::Query | Source::Payload);
+    let parameters = Vec::from_iter(parameters.into_iter().flatten().filter(is_named));
+    match parameters.iter().find(|one| one.name.contains('.')) {
+        Some(one) => Err(format!(
+            "it parses {} as JSON, and webhook itself fails on a name with a dot",
+            clip(&one.name, 60)
+        )),
+        None => Ok(parameters),
     }
 }
 
-/// Reads the parameters of one hook.
-pub struct ParameterReader {
-    /// Whether the hook parses a form's field `payload` as JSON. Here that field is the body.
-    has_form_payload: bool,
+/// Whether it is a header that is never logged.
+pub fn is_withheld(parameter: &Parameter) -> bool {
+    parameter.source == Source::Header && names_a_credential(&parameter.name.to_ascii_lowercase())
 }
 
-impl ParameterReader {
-    pub fn of(hook: &Value) -> Result<Self, String> {
-        let mut parsed = items(&hook["parse-parameters-as-json"]).peekable();
-        let has_form_payload = parsed.peek().is_some();
-        match parsed.find(|one| one["source"] != "payload" || one["name"] != "payload") {
-            Some(other) => Err(format!(
-                "it parses {} as JSON; only a form's payload is",
-                clip(&plain(&other["name"]), 60)
-            )),
-            None => Ok(Self { has_form_payload }),
-        }
-    }
-
-    pub fn read(&self, parameter: &Value) -> Result<Parameter, String> {
-        let (source, name) = (plain(&parameter["source"]), plain(&parameter["name"]));
-        let (part, members) = match source.as_str() {
-            "header" => (Some(RequestPart::Header), vec!["headers".to_owned(), name.to_lowercase()]),
-            "url" | "query" => (Some(RequestPart::Query), vec!["query".to_owned(), name.clone()]),
-            "payload" => {
-                let mut inner: Vec<&str> = name.split('.').collect();
-                // A body that is a list is read under `root`.
-                let is_list = matches!(inner[..], ["root", index, ..] if index.parse::<usize>().is_ok());
-                if is_list || (self.has_form_payload && inner[0] == "payload") {
-                    inner.remove(0);
-                }
-                (Some(RequestPart::Body), ["body"].into_iter().chain(inner).map(str::to_owned).collect())
-            }
-            "request" if name.eq_ignore_ascii_case("method") => (None, vec!["method".to_owned()]),
-            "entire-payload" => (None, vec!["body".to_owned()]),
-            "entire-query" => (None, vec!["query".to_owned()]),
-            "entire-headers" => (None, vec!["headers".to_owned()]),
-            _ => {
-                return Err(format!(
-                    "it reads `{}`, which a run is not given",
-                    clip(format!("{source} {name}").trim(), 80)
-                ));
-            }
-        };
-        Ok(Parameter { part, name, members })
+/// Whether a `value` match on it is the check of a secret.
+pub fn holds_a_secret(parameter: &Parameter) -> bool {
+    let last = parameter.name.rsplit('.').next().unwrap_or_default().to_lowercase();
+    match parameter.source {
+        Source::Header => is_withheld(parameter) || sounds_secret(&parameter.name) || last.contains("auth"),
+        Source::Query => sounds_secret(&parameter.name) || ["key", "auth", "pass"].contains(&last.as_str()),
+        Source::Payload => sounds_secret(&last),
+        _ => false,
     }
 }

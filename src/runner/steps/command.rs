@@ -6,19 +6,20 @@ mod job;
 mod metering;
 mod network;
 mod output;
+mod passed;
 mod restarting;
 mod starting_files;
 mod verifying;
 
 use super::command_log::CommandLog;
 use super::prelude::*;
-use crate::clients::sandbox;
+use crate::clients::sandbox::{self, Priority};
 use crate::domain::commands::AGENT;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::hosts::contacts::HostMask;
 use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
-use crate::domain::steps::command::{CommandStep, Outputs};
+use crate::domain::steps::command::{CommandStep, Outputs, PRINTED};
 use crate::runner::gateway::Report;
 
 impl Executor for CommandStep {
@@ -48,6 +49,7 @@ impl Executor for CommandStep {
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
         job::check_credentials_unaltered(self, registered, scope)?;
         let sent = work.hook_secrets(registered, scope)?;
+        let passed = work.passed_values(registered, scope, sent.as_ref())?;
         let mut given =
             Vec::from_iter(secrets.iter().map(|(name, value)| GivenSecret::new(name, value.clone())));
         let of_caller = sent.iter().flat_map(HookSecrets::values);
@@ -80,8 +82,9 @@ impl Executor for CommandStep {
             let acting = work.repeatability(registered, &job, max_cost, change.as_ref()).await;
             (acting, work.lend_checkout(change, &mut job, scope).await?, None)
         };
+        let (exact, files) = passed.hand_over(&mut job).await?;
         work.record_attempt_staking(step, scope, acting, max_cost, stake).await?;
-        let mut running = sandbox::start(job).await.map_err(|failure| {
+        let mut running = sandbox::start_with(Priority::Lowest, job, exact).await.map_err(|failure| {
             work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
         })?;
@@ -91,6 +94,7 @@ impl Executor for CommandStep {
         // A step can shorten the limit that an admin registered, but not lengthen it.
         let seconds = registered.timeout_seconds.min(step.timeout_seconds.unwrap_or(u32::MAX));
         let ended = work.follow(running, &mut log, seconds, gateway.as_ref()).await;
+        drop(files);
         let was_refused = if let Some(proxy) = proxy { proxy.finish().await } else { false };
         let report = match gateway {
             Some(gateway) => gateway.finish(work, ended.is_err()).await,
@@ -115,7 +119,10 @@ impl Executor for CommandStep {
             // Even if it reserved nothing.
             None => work.record.state.0.cost_unknown |= pointer.is_some(),
         }
-        let output = output::outputs(ended.as_ref().ok().copied().flatten(), &stdout, json);
+        let output = Outputs {
+            printed: work.is_output_read(step, PRINTED).then(|| log.printed()),
+            ..output::outputs(ended.as_ref().ok().copied().flatten(), &stdout, json)
+        };
         let exited = |error: String| StepFailure {
             output: Some(json!(output)),
             retry_after: (registered.repeatable || step.retry.is_some()).then_some(Duration::ZERO),

@@ -28,6 +28,8 @@ pub(super) struct CommandLog {
     /// The last number that the run's log had before this attempt, once that is known.
     pub numbered_after: Option<i32>,
     stdout: Vec<u8>,
+    /// How much standard output there was in all.
+    stdout_bytes: usize,
     ending: Vec<u8>,
 }
 
@@ -39,6 +41,7 @@ impl CommandLog {
             kept: KeptLog::new(limit),
             numbered_after: None,
             stdout: Vec::new(),
+            stdout_bytes: 0,
             ending: Vec::new(),
         }
     }
@@ -69,6 +72,15 @@ impl CommandLog {
         readable(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..])
     }
 
+    /// Standard output as it was printed, but for secrets. If it is too long, a first line says how much is left out.
+    pub fn printed(&self) -> String {
+        let tail = String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..]);
+        match self.stdout_bytes.saturating_sub(TAIL_BYTES) {
+            0 => tail.into_owned(),
+            left_out => format!("[The first {left_out} bytes of the output are left out.]\n{tail}"),
+        }
+    }
+
     pub fn last_words(&self) -> String {
         readable(&self.ending[self.ending.len().saturating_sub(LAST_WORDS_BYTES)..])
     }
@@ -83,6 +95,7 @@ impl CommandLog {
         self.ending.drain(..self.ending.len().saturating_sub(ENDING_BYTES));
         if stream == OutputStream::Out {
             self.stdout.extend_from_slice(bytes);
+            self.stdout_bytes += bytes.len();
             if self.stdout.len() > 2 * TAIL_BYTES {
                 self.stdout.drain(..self.stdout.len() - TAIL_BYTES);
             }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
-use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
+use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN, is_stand_in};
 use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::placeholder::{BATCH_ROOT, ITEM_ROOT};
 use crate::domain::secret::Secret;
@@ -59,8 +59,7 @@ impl Execution<'_> {
         registered: &CommandConfig,
         scope: &Scope<'_>,
     ) -> StepResult<Option<HookSecrets>> {
-        let is_passed =
-            |text: &Text| text.render(scope, Escaping::Text).is_ok_and(|text| text.contains(STAND_IN));
+        let is_passed = |text: &Text| text.render(scope, Escaping::Text).is_ok_and(|text| is_stand_in(&text));
         match &self.endpoint {
             Some(endpoint)
                 if scope.payload.get(SEALED).is_some() && registered.env.values().any(is_passed) =>

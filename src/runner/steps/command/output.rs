@@ -31,6 +31,14 @@ pub(super) fn outputs(exit_code: Option<i32>, stdout: &str, json: Value) -> Outp
     }
 }
 
+impl Execution<'_> {
+    /// Whether any step of the template reads this output of `step`.
+    pub(super) fn is_output_read(&self, step: &Step, output: &str) -> bool {
+        let wanted = [step.id.as_str(), output];
+        self.context.steps.paths().iter().any(|path| path.root == "steps" && path.names().eq(wanted))
+    }
+}
+
 /// The error of a command that chose to exit with `code`, with whatever the sandbox may have had to do with that.
 ///
 /// The kernel tells only the writer that it refused a write, and many programs delete the file before they exit. Their
