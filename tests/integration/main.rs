@@ -74,6 +74,7 @@ mod prefix;
 mod real_agents;
 mod recipes;
 mod replicas;
+mod responding;
 mod retention;
 mod revisions;
 mod runs;

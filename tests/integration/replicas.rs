@@ -235,6 +235,12 @@ fn a_run_outlives_the_server_it_began_on_and_its_alert_goes_out_once() {
     assert_eq!(recorder.paths(), ["/before", "/alert", "/after"]);
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_run_answers_the_callers_on_both_servers() {
+    on_two_servers(crate::responding::waiting::a_resend_waits_beside_its_call);
+}
+
 /// What `docs/reliability.md` lists as counted by each server.
 #[test]
 #[ignore = "needs PostgreSQL"]

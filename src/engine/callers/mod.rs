@@ -82,7 +82,8 @@ impl ExpectedCaller {
     /// The run that the same call started before.
     fn earlier_run(&self, decided: &DecisionReceipt) -> Option<RunId> {
         match &decided.cause {
-            _ if decided.duplicate => decided.run_id.clone(),
+            // An event that only joined another's run has no claim to that run's response.
+            _ if decided.duplicate => decided.run_id.clone().filter(|_| decided.outcome == Outcome::Started),
             Some(DecisionCause::SameSubject { earlier, .. }) if self.resends_by_subject => {
                 Some(earlier.run.clone())
             }

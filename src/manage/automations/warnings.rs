@@ -7,6 +7,7 @@ use crate::domain::commands::AGENT;
 use crate::domain::grants::Grant;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::{Escaping, Scope};
+use crate::domain::sources::SourceKind;
 use crate::domain::steps::command::CommandStep;
 use crate::domain::steps::{Action, Steps};
 use crate::manage::prelude::*;
@@ -26,6 +27,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
         let inputs = Value::Object(defaults.chain(automation.inputs.0.clone()).collect());
         warnings.extend(exposures(grants, &version.steps, &inputs));
         warnings.extend(spent_in_one_round(grants, &version.steps, &inputs));
+        warnings.extend(responds_to_nobody(automation, &version.steps));
     }
     warnings.extend(super::batches::warning(catalog, automation));
     warnings.extend(super::credentials::warning(catalog, automation));
@@ -74,6 +76,17 @@ fn spent_in_one_round(grants: Grants<'_>, steps: &Steps, inputs: &Value) -> Opti
                 command.name
             )
         })
+    })
+}
+
+/// A held call is answered at once. A Slack command's reply does not depend on that.
+fn responds_to_nobody(automation: &Automation, steps: &Steps) -> Option<String> {
+    let holds_every_call = automation.limits.debounce_seconds > 0 || automation.limits.batch_seconds > 0;
+    let is_from_slack = automation.whens().iter().any(|when| when.source() == SourceKind::SlackTrigger);
+    let responds = steps.placed().iter().any(|one| matches!(one.step.action, Action::Respond(_)));
+    (responds && holds_every_call && !is_from_slack).then(|| {
+        "No caller waits for its respond step, because a debounce or a batch holds every call. Set both to 0."
+            .to_owned()
     })
 }
 

@@ -26,6 +26,7 @@ pub const POSTED: &[(Mark, Trial)] = &[
     (Mark("docs/jira.md", r#""source""#), jira_automation),
     (Mark("docs/mail.md", "has:attachment"), mail_query),
     (Mark("docs/money.md", "PUT /api/v1/settings"), request),
+    (Mark("docs/responding.md", r#""steps""#), template),
     (Mark("docs/schedules.md", "POST /api/v1/scheduled-work-requests"), request),
     (Mark("docs/steps.md", r#""arguments""#), tool),
     (Mark("docs/steps.md", "control.repeat"), template),

@@ -17,5 +17,5 @@ mod steering;
 pub mod tab;
 mod team;
 mod template_editor;
-mod template_form;
+pub mod template_form;
 mod template_page;

@@ -81,6 +81,14 @@ fn workflows_that_wait_for_an_origin_are_woken_when_it_answers() {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn a_worker_answers_a_caller_that_waits_on_the_server() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    crate::responding::waiting::a_caller_is_answered(&server);
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, Temporal and git"]
 fn a_change_goes_to_a_worker_with_another_disk_and_back() {
     let (server, temporal) = (Installation::start(), Temporal::start());

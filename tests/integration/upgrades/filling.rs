@@ -75,6 +75,9 @@ fn add_receivers(app: &TestApp) {
     app.webhook(&template);
     app.hook(&app.on_demand(&template));
 
+    let answering = app.doing(json!([{ "id": "answer", "kind": "respond", "body": "Grüße" }]), json!({}));
+    app.hook(&answering).bearer("{}").send().is(200);
+
     // Its rule suppresses other events.
     let restored = json!({ "event": "document.restoreVersion", "id": "1", "ids": { "documentId": "d1" } });
     app.event_endpoint(json!({ "preset": "documents" })).emit(restored).is(202);
