@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use super::request::Query;
-use crate::explain::{backtest, overview, search, why_not};
+use crate::explain::{backtest, overview, preview, search, why_not};
 use crate::manage::{replays, second_chances};
 
 pub fn operations() -> Vec<Operation> {
@@ -28,6 +28,8 @@ pub fn operations() -> Vec<Operation> {
                 ok(backtest::run(&req.caller, Some(req.id()?), body, query).await?)
             },
         ),
+        operation!(post "/api/v1/workflow-templates/{id}/preview" "Preview a template's steps"
+            => ok(preview::of_template("id", body))),
         operation!(post "/api/v1/automations/{id}/replay" "Replay deliveries in bulk"
             => ok(replays::bulk("id", body))),
         operation!(post "/api/v1/deliveries/{id}/replay" "Replay a delivery" => all(replays::one("id"))),

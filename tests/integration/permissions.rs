@@ -192,6 +192,7 @@ POST   /api/v1/workflow-templates                                      401 403 4
 GET    /api/v1/workflow-templates/<template>                           401 404 200 404 200
 PATCH  /api/v1/workflow-templates/<template>                           401 404 403 404 200 {"name":"Renamed"}
 GET    /api/v1/workflow-templates/<template>/versions                  401 404 200 404 200
+POST   /api/v1/workflow-templates/<template>/preview                   401 404 403 404 200 {}
 POST   /api/v1/workflow-templates/<template>/webhook                   401 404 403 404 201
 POST   /api/v1/workflow-templates/<template>/webhook/signing-secret/rotate 401 404 403 404 200
 PUT    /api/v1/workflow-templates/<template>/webhook/require-signature 401 404 403 404 200 {"required":false}

@@ -57,6 +57,18 @@ impl Text {
         self.sole_expression().is_some_and(Expression::ends_in_json)
     }
 
+    /// A copy with a literal in place of each placeholder for which `replace` gives one. It is given that placeholder alone.
+    #[must_use]
+    pub fn replacing(&self, mut replace: impl FnMut(&Self) -> Option<String>) -> Self {
+        let replaced = |part: &Segment| match part {
+            Segment::Value(_) => {
+                replace(&Self(vec![part.clone()])).map_or_else(|| part.clone(), Segment::Literal)
+            }
+            Segment::Literal(_) => part.clone(),
+        };
+        Self(self.0.iter().map(replaced).collect())
+    }
+
     /// The text before the first placeholder.
     pub fn literal_prefix(&self) -> &str {
         match self.0.first() {

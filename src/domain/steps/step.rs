@@ -80,7 +80,7 @@ impl Step {
     }
 
     /// Checks the rules that concern this step alone.
-    pub(super) fn check(&self) -> Result<(), Invalid> {
+    pub fn check(&self) -> Result<(), Invalid> {
         self.condition.iter().try_for_each(Condition::check).map_err(|invalid| invalid.within("if"))?;
         if self.produces.is_some() && !self.kind().acts() {
             return Err(Invalid::new("produces", format!("a step of kind {} writes nothing", self.kind())));

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::place::TestedSource;
+pub(super) use self::recent::recent_in;
 pub use self::recent::{RecentDelivery, recent};
 pub use self::result::{TestVerdict, TesterResult};
 use self::trial::Trial;

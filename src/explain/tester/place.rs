@@ -25,7 +25,7 @@ pub struct TestedSource {
 }
 
 impl TestedSource {
-    pub(super) fn of(automation: &Automation, when: &When) -> Self {
+    pub(in crate::explain) fn of(automation: &Automation, when: &When) -> Self {
         Self {
             owner: automation.owner(),
             automation: Some(automation.id.clone()),
@@ -44,7 +44,7 @@ impl TestedSource {
     }
 
     /// Every place of its owner at which this source's events arrive.
-    pub(super) fn places(&self, catalog: &Catalog) -> Vec<DeliveryTarget> {
+    pub(in crate::explain) fn places(&self, catalog: &Catalog) -> Vec<DeliveryTarget> {
         let repositories = self.repositories(catalog).into_iter().map(|repository| repository.id.clone());
         let polled_for = self.automation.clone().filter(|_| self.source.is_polled());
         match self.source.descriptor().channel {
@@ -87,14 +87,18 @@ impl TestedSource {
     }
 
     /// An unsaved automation may name another team's endpoint.
-    pub(super) fn endpoint<'a>(&self, catalog: &'a Catalog, id: &EndpointId) -> Result<&'a Endpoint> {
+    pub(in crate::explain) fn endpoint<'a>(
+        &self,
+        catalog: &'a Catalog,
+        id: &EndpointId,
+    ) -> Result<&'a Endpoint> {
         let is_owned =
             |endpoint: &&Endpoint| endpoint.team_id.clone().map(Owner::Team).as_ref() == Some(&self.owner);
         let found = catalog.endpoints.get(id).filter(is_owned).filter(|endpoint| endpoint.spec.is_some());
         found.ok_or_else(|| Problem::not_found("endpoint"))
     }
 
-    pub(super) fn surroundings<'a>(
+    pub(in crate::explain) fn surroundings<'a>(
         &self,
         tx: &mut Transaction<'a>,
         filters: Value,

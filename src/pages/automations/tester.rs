@@ -55,7 +55,7 @@ impl TestSource<'_> {
         format!("test.{}.{name}", self.key())
     }
 
-    fn listener(&self, owner: Owner, automation: Option<AutomationId>) -> TestedSource {
+    pub fn listener(&self, owner: Owner, automation: Option<AutomationId>) -> TestedSource {
         let endpoint = self.endpoint.map(|endpoint| endpoint.id.clone());
         TestedSource { owner, automation, source: self.source, endpoint }
     }

@@ -9,6 +9,7 @@ mod editor_form;
 mod field_control;
 pub mod inputs;
 pub mod pairs;
+pub mod picker;
 pub mod rows;
 pub mod timetable;
 pub mod values;

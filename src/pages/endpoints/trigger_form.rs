@@ -3,6 +3,8 @@
 use super::{MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::sources::When;
+use crate::explain::example;
+use crate::explain::tester::TestedSource;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
 use crate::manage::services::{self, ServiceView};
@@ -10,7 +12,9 @@ use crate::manage::triggers::{self, MAX_PER_SERVICE, TriggerDraft, TriggerSender
 use crate::manage::{Caller, seed};
 use crate::pages::display::joined;
 use crate::pages::editing::Control;
+use crate::pages::editing::picker::{PICK, PlaceholderPicker};
 use crate::pages::prelude::*;
+use crate::store::models::Owner;
 
 /// A sender, its label, what it sends, and the prompt that a new form starts with.
 const SENDERS: [(TriggerSender, &str, &str, &str); 3] = [
@@ -178,6 +182,16 @@ impl TriggerFormPage<'_> {
     }
 }
 
+/// What the prompt can read: the fields of the trigger's latest call, or of a sample.
+async fn prompt_picker(req: &PageRequest, tested: TestedSource, filter: &Value) -> Result<PlaceholderPicker> {
+    let (when, mut picker) = (When::accept(tested.source, filter).ok(), PlaceholderPicker::for_paths());
+    if let Some(example) = example::for_source(&req.caller, tested, when).await? {
+        picker.add_example(&example, &req.shell(Section::Endpoints));
+    }
+    picker.add_common();
+    Ok(picker)
+}
+
 async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
     let (teams, trigger) = (led_teams(req).await?, saved.map(|(trigger, _)| trigger));
     let team = chosen_team(saved.map(|(_, endpoint)| endpoint), &teams, form)?;
@@ -185,6 +199,12 @@ async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &En
         .and_then(|trigger| trigger.source)
         .or(form.text("source").parse().ok())
         .unwrap_or(TriggerSender::Github);
+    if !form.text(PICK).is_empty() {
+        let automation = saved.and_then(|(_, endpoint)| endpoint.automation_id.clone());
+        let tested =
+            TestedSource { owner: Owner::Team(team), automation, source: sender.source(), endpoint: None };
+        return page(prompt_picker(req, tested, &filter(form, sender)).await?);
+    }
     let mut services = services::list(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     services.retain(|service| service.team_id == team);
     let templates = trigger_options::choices(&req.caller, team.clone()).await?;

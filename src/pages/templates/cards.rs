@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::common_fields::{CONTINUE_ON_ERROR, ONLY_IF, PATH, matters};
 use super::draft::open_name;
+use super::previews::PreviewPanel;
 use super::step_tree::{self, PathNode, StepNode};
 use crate::domain::commands::AGENT;
 use crate::domain::form::{Field, FieldKind};
@@ -12,6 +13,7 @@ use crate::domain::integration::{IntegrationKind, Provider};
 use crate::domain::settings::Setting;
 use crate::domain::steps::{ON_FAILURE, STEPS, StepKind};
 use crate::domain::text::{clip, counted};
+use crate::explain::preview::Previewer;
 use crate::manage::templates::StepResources;
 use crate::pages::editing::{Control, EditorForm, FieldContext, granted, rows, values};
 use crate::pages::form::is_within;
@@ -67,6 +69,7 @@ struct StepCard {
     paths_error: String,
     has_removed_path: bool,
     destinations: Vec<(String, String)>,
+    preview: PreviewPanel,
 }
 
 impl StepCard {
@@ -104,6 +107,7 @@ pub struct CardBuilder<'a> {
     pub resources: &'a StepResources,
     pub all: &'a [StepNode],
     pub admin: bool,
+    pub previewer: &'a Previewer<'a>,
 }
 
 impl CardBuilder<'_> {
@@ -191,6 +195,7 @@ impl CardBuilder<'_> {
             paths_error: self.form.take_error(&paths),
             has_removed_path: self.form.focus == paths,
             destinations: node.destinations(self.form, self.all),
+            preview: PreviewPanel::of(self.previewer, self.form, node),
             header: self.header(row, node.id(self.form)),
             controls,
             advanced,

@@ -3,12 +3,14 @@
 use super::cards::{CardBuilder, StepCardList};
 use super::draft::{InputsDraft, TemplateForm, open_name};
 use super::input_rows::{INPUT_TYPES, InputRow};
-use super::placeholders::PlaceholderPicker;
-use super::{refusals, step_tree};
+use super::previews::{self, ExamplePanel};
+use super::{placeholders, refusals, step_tree};
 use crate::domain::steps::{ON_FAILURE, STEPS};
 use crate::domain::validate;
+use crate::explain::example::{ExampleChoice, TemplateExamples};
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::editing::EditorForm;
+use crate::pages::editing::picker::PICK;
 use crate::pages::endpoints::led_teams;
 use crate::pages::prelude::*;
 
@@ -18,6 +20,7 @@ struct TemplateEditorPage<'a> {
     shell: Shell,
     form: &'a EditorForm,
     inputs: &'a InputsDraft,
+    example: ExamplePanel,
     steps: StepCardList,
     on_failure: StepCardList,
     /// This is `None` for a new template.
@@ -90,11 +93,21 @@ impl<'a> TemplateEditor<'a> {
         Ok(Self { req, template: Some(template), teams: Vec::new(), resources })
     }
 
-    fn draw(&self, draft: &TemplateForm) -> Reply {
+    async fn examples(&self) -> Result<(TemplateExamples, ExampleChoice)> {
+        let team = self.resources.team.as_ref().map(|(id, _)| id.clone());
+        previews::examples(self.req, team, self.template.as_ref().map(|saved| saved.id.clone())).await
+    }
+
+    async fn draw(&self, draft: &TemplateForm) -> Reply {
         let (req, form, all) = (self.req, &draft.form, draft.nodes());
-        let builder = CardBuilder { form, resources: &self.resources, all: &all, admin: req.actor.admin };
+        let ((examples, choice), shell) = (self.examples().await?, req.shell(Section::Templates));
+        let previewer =
+            &previews::previewer(draft, examples.chosen.as_ref(), req.engine.app_state.clock.now());
+        let builder =
+            CardBuilder { form, resources: &self.resources, all: &all, admin: req.actor.admin, previewer };
         let view = TemplateEditorPage {
-            shell: req.shell(Section::Templates),
+            example: ExamplePanel::new(&examples, &choice, &shell),
+            shell,
             steps: builder.cards(STEPS, &step_tree::nodes(form, STEPS)),
             on_failure: builder.cards(ON_FAILURE, &step_tree::nodes(form, ON_FAILURE)),
             inputs: &draft.inputs,
@@ -130,7 +143,7 @@ impl<'a> TemplateEditor<'a> {
 
     async fn submit(&self) -> Reply {
         let (form, mut draft) = (&self.req.form, TemplateForm::read(&self.req.form)?);
-        let outcome = match (form.text("do"), form.text("pick")) {
+        let outcome = match (form.text("do"), form.text(PICK)) {
             ("save", _) => match self.save(&draft).await {
                 Ok(TemplateView { id, name, version, .. }) => {
                     let notice = format!("Saved {name}. New runs use version {version}.");
@@ -139,12 +152,21 @@ impl<'a> TemplateEditor<'a> {
                 Err(problem) => Err(problem),
             },
             (_, "") => draft.press(),
-            (_, control) => return page(PlaceholderPicker::of(&draft, &self.resources, control)),
+            (_, control) => {
+                let example = self.examples().await?.0.chosen;
+                return page(placeholders::picker(
+                    &draft,
+                    &self.resources,
+                    example.as_ref(),
+                    control,
+                    self.req,
+                ));
+            }
         };
         if let Err(problem) = outcome {
             draft.form.refuse(fixable(problem)?);
         }
-        self.draw(&draft)
+        self.draw(&draft).await
     }
 }
 
@@ -161,7 +183,7 @@ pub async fn new(req: PageRequest) -> Reply {
         draft.form.set("blanked", has_blanks);
     }
     draft.form.set("teamId", editor.resources.team.as_ref().map_or("", |(id, _)| id.as_str()));
-    editor.draw(&draft)
+    editor.draw(&draft).await
 }
 
 pub async fn create(req: PageRequest) -> Reply {
@@ -173,7 +195,7 @@ pub async fn edit(req: PageRequest) -> Reply {
     let draft = editor.template.as_ref().map_or_else(TemplateForm::default, |saved| {
         TemplateForm::of(&saved.name, &saved.description, saved.input_schema.as_ref(), &saved.steps)
     });
-    editor.draw(&draft)
+    editor.draw(&draft).await
 }
 
 pub async fn update(req: PageRequest) -> Reply {

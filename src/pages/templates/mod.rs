@@ -7,6 +7,7 @@ mod draft;
 mod editor;
 mod input_rows;
 mod placeholders;
+mod previews;
 mod refusals;
 mod show;
 mod step_summary;

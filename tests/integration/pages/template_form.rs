@@ -71,6 +71,6 @@ impl Editor {
     }
 
     pub fn offers(&self, control: &str) -> Vec<String> {
-        Page::of(&self.send("pick", control), 200).attributes("[role=option]", "data-path")
+        Page::of(&self.send("pick", control), 200).attributes("[role=option][data-path]", "data-path")
     }
 }

@@ -75,7 +75,7 @@ DELETE /api/v1/connections/<repository> .
 /// The last words of the paths that make a new thing, act on runs and events, or only ask.
 const NOT_CHANGING: &str = "app-secrets callback-endpoints commands connections event-endpoints events git-hosts import \
     mailboxes organizations scheduled-work-requests services teams tokens triggers users workflow-templates workspaces \
-    approve backtest cancel confirm-step discard discard-held dismiss pause poll redeliver reject replay replay-all resume \
+    approve backtest cancel confirm-step discard discard-held dismiss pause poll preview redeliver reject replay replay-all resume \
     resume-failed retry retry-step run run-again start-batch stop stop-holding test";
 
 /// A token and a workspace never change. The others set up a webhook at another service.

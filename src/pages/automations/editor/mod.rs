@@ -4,6 +4,7 @@ mod backtest;
 mod changes;
 mod defaults;
 mod limits;
+mod picker;
 mod state;
 mod view;
 mod whens;
@@ -19,6 +20,7 @@ use crate::explain::{fields, why_not};
 use crate::manage::automations::{self, AutomationDraft, AutomationView};
 use crate::manage::endpoints;
 use crate::manage::settings::{self, SettingDraft};
+use crate::pages::editing::picker::PICK;
 use crate::pages::editing::{EditorForm, comparisons, timetable};
 use crate::pages::prelude::*;
 
@@ -120,6 +122,10 @@ pub async fn submit_saved(req: PageRequest) -> Reply {
 
 async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
     let mut editor = AutomationEditor::new(req, EditorForm::new(&req.form), saved).await?;
+    if !req.form.text(PICK).is_empty() {
+        editor.sync_fields();
+        return page(picker::of(req, &editor, req.form.text(PICK)).await?);
+    }
     if let Some(setting) = req.form.optional("enable")? {
         let team_id = editor.choices.team.as_ref().map(|(id, _)| id.clone());
         let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
