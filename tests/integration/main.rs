@@ -27,6 +27,7 @@ mod agent;
 mod architecture;
 mod automations;
 mod backups;
+mod batches;
 mod bodies;
 mod browser;
 mod bulk;

@@ -68,6 +68,21 @@ fn a_debounce_goes_quiet() {
 }
 
 #[test]
+fn a_batch_gathers_for_what_was_left_of_its_time() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({}));
+    app.on_event(&endpoint, json!({}), json!({ "batchSeconds": 600 }));
+    in_the_future(&app, || endpoint.emit(event(1)).is(202));
+    endpoint.emit(event(2)).is(202);
+
+    block_on(app.engine.release_held()).unwrap();
+    assert!(app.runs().is_empty());
+    app.advance(MINUTE * 11);
+    await_runs(&app, 1);
+    assert_eq!(app.database.rows("batch_events"), 2);
+}
+
+#[test]
 fn a_wait_lasts_its_length() {
     let app = TestApp::start();
     let run = in_the_future(&app, || {

@@ -59,6 +59,18 @@ fn limits() -> impl Strategy<Value = Value> {
     )
 }
 
+/// Limits under which events are gathered into batches.
+fn batch_limits() -> impl Strategy<Value = Value> {
+    let (seconds, most) =
+        (prop::sample::select(vec![30, 100, 86_400]), prop::sample::select(vec![2, 3, 1000]));
+    (limits(), seconds, most, prop::sample::select(vec!["scope", "automation"])).prop_map(
+        |(limits, seconds, most, by)| {
+            let batches = json!({ "debounceSeconds": 0, "batchSeconds": seconds, "batchMaxEvents": most, "batchBy": by });
+            with(limits, batches)
+        },
+    )
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Source {
     /// CI failures and pushes in one automation, beside an older one that takes some of the failures.
@@ -275,25 +287,62 @@ proptest! {
 proptest! {
     #![proptest_config(config(4, 6))]
 
-    /// How long a run that never happened would have lasted is an estimate, so neither twin waits for runs.
     #[test]
     fn backtesting_other_limits_gives_the_decisions_of_a_twin_that_had_them(
         own in limits(),
         other in limits(),
-        mut happenings in happenings(),
+        happenings in happenings(),
     ) {
-        let app = TestApp::start_at("2027-03-01T00:00:00Z");
-        let template = json!({ "templateId": app.template(json!({ "steps": [app.script("true", json!({ "maxCostUsd": 4 }))] })) });
-        let [own, other] = [own, other].map(|limits| with(limits, json!({ "oneAtATime": false, "mode": "live" })));
-        let [listener, twin] = [&own, &other].map(|limits| {
-            Listener::add(&app, Source::Endpoint { keeps_bodies: true }, with(limits.clone(), template.clone()), None)
-        });
-        // A first run of each gives the backtest a cost to go by.
-        happenings.splice(0..0, [Happening::Event { id: 99, scope: "main", subject: 99 }, Happening::Minutes(3)]);
-        happenings.iter().for_each(|happening| play(&app, &[&listener, &twin], happening));
-
-        let tried = backtest(&app, &listener.automation, other);
-
-        prop_assert_eq!(simulated(&tried), twin.ledger(&app));
+        check_twin(own, other, happenings)?;
     }
+}
+
+proptest! {
+    #![proptest_config(config(5, 7))]
+
+    #[test]
+    fn backtesting_an_automation_that_gathers_gives_the_batches_it_made(
+        source in prop::sample::select(vec![Source::Repository, Source::Endpoint { keeps_bodies: true }, Source::Trigger]),
+        limits in batch_limits(),
+        happenings in happenings(),
+    ) {
+        check_history(source, limits, None, &happenings)?;
+    }
+}
+
+proptest! {
+    #![proptest_config(config(3, 8))]
+
+    #[test]
+    fn backtesting_a_window_gives_the_batches_of_a_twin_that_had_it(
+        own in limits(),
+        other in batch_limits(),
+        happenings in happenings(),
+    ) {
+        check_twin(own, other, happenings)?;
+    }
+}
+
+/// How long a run that never happened would have lasted is an estimate, so neither twin waits for runs.
+fn check_twin(own: Value, other: Value, mut happenings: Vec<Happening>) -> Result<(), TestCaseError> {
+    let app = TestApp::start_at("2027-03-01T00:00:00Z");
+    let template = json!({ "templateId": app.template(json!({ "steps": [app.script("true", json!({ "maxCostUsd": 4 }))] })) });
+    let [own, other] =
+        [own, other].map(|limits| with(limits, json!({ "oneAtATime": false, "mode": "live" })));
+    let [listener, twin] = [&own, &other].map(|limits| {
+        Listener::add(
+            &app,
+            Source::Endpoint { keeps_bodies: true },
+            with(limits.clone(), template.clone()),
+            None,
+        )
+    });
+    // A first run of each gives the backtest a cost to go by.
+    happenings.splice(0..0, [Happening::Event { id: 99, scope: "main", subject: 99 }, Happening::Minutes(3)]);
+    happenings.iter().for_each(|happening| play(&app, &[&listener, &twin], happening));
+
+    let tried = backtest(&app, &listener.automation, other);
+
+    prop_assert_eq!(simulated(&tried), twin.ledger(&app));
+    Ok(())
 }

@@ -7,6 +7,7 @@ use super::walk_throughs::{GETTING_STARTED, README};
 /// With the test that runs each.
 const RUN_ELSEWHERE: &[(Mark, &str)] = &[
     (Mark("docs/agents.md", "commands:"), "agent::setting_up"),
+    (Mark("docs/batches.md", "team_…"), "batches::reading"),
     (Mark("docs/change-senders.md", "database.watch("), "changes::replica_set"),
     (Mark("docs/configuration-files.md", "automations:"), "files::round_trip"),
 ];

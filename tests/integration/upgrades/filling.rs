@@ -83,7 +83,7 @@ fn add_receivers(app: &TestApp) {
     app.event_endpoint(json!({ "preset": "documents" })).emit(restored).is(202);
 }
 
-/// A paid run that failed, one that was refused a host, one that sleeps, and a held decision.
+/// A paid run that failed, one that was refused a host, one that sleeps, one of a batch, and a held decision.
 fn leave_work(app: &TestApp) {
     let failing = app.script("echo Broken; exit 1", json!({ "maxCostUsd": 1 }));
     assert_eq!(app.run_steps(json!([failing]), json!({}))["status"], "FAILED");
@@ -97,6 +97,14 @@ fn leave_work(app: &TestApp) {
         { "id": "leave", "kind": "note", "text": "{{steps.greet.text}}, and {{payload.word}}" },
     ]);
     app.waiting(&app.start_steps(steps, json!({ "word": "goodbye" })), "TIMER");
+
+    let gathering = app.on_demand(RECORD_EVENT);
+    app.change_automation(&gathering, json!({ "batchSeconds": 60, "batchMaxEvents": 1 }));
+    app.lead().post(&format!("/api/v1/automations/{gathering}/run"), json!({})).is(202);
+    let batched = eventually("the batch's run", || {
+        app.lead().items(&format!("/api/v1/runs?automationId={gathering}")).pop()
+    });
+    app.finished(&id(&batched));
 
     let paused = app.on_demand(RECORD_EVENT);
     app.lead().post("/api/v1/pause", json!({ "automationId": paused })).is(200);
