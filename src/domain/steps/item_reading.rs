@@ -1,9 +1,9 @@
 //! Which steps may read an item, and what was done for it.
 
 use super::item_results::RESULTS;
-use super::{PlacedStep, Step, StepKind};
+use super::{Action, EnclosingLoop, PlacedStep, Step, StepKind, Steps};
 use crate::domain::invalid::{Invalid, OffendingValue};
-use crate::domain::placeholder::ITEM_ROOT;
+use crate::domain::placeholder::{ITEM_ROOT, Member, Path};
 
 /// Refuses to read an item, or what was done for one, where the run is not at that item.
 pub(super) fn check_items(all: &[PlacedStep<'_>], index: usize) -> Result<(), Invalid> {
@@ -52,4 +52,25 @@ pub(super) fn check_items(all: &[PlacedStep<'_>], index: usize) -> Result<(), In
         }
     }
     Ok(())
+}
+
+impl Steps {
+    /// What the steps read of items, as paths through their lists, such as `payload.lines.*.sku`.
+    pub fn item_paths(&self) -> Vec<Path> {
+        let placed = self.placed();
+        let through_list = |mut path: Path, list: &EnclosingLoop<'_>| {
+            if let (Action::Each(each), ITEM_ROOT) = (&placed[list.index].step.action, path.root.as_str()) {
+                let any = (each.items.members.last() != Some(&Member::Any)).then_some(Member::Any);
+                let members = each.items.members.iter().cloned().chain(any).chain(path.members).collect();
+                path = Path { root: each.items.root.clone(), members };
+            }
+            path
+        };
+        let mut paths = Vec::new();
+        for one in placed.iter().filter(|one| one.lists().next().is_some()) {
+            let of_items = one.step.paths().into_iter().filter(|path| path.root == ITEM_ROOT);
+            paths.extend(of_items.map(|path| one.loops.iter().rev().fold(path, through_list)));
+        }
+        paths
+    }
 }

@@ -106,7 +106,8 @@ fn call_body(
         _ => json!({ "message": "Hello", "sentAt": now }),
     };
     let prompt = automation.prompt.iter().flat_map(|prompt| prompt.paths());
-    for Path { root, members } in prompt.chain(template.steps.paths()) {
+    let of_items = template.steps.item_paths();
+    for Path { root, members } in prompt.chain(template.steps.paths()).chain(&of_items) {
         if root == "payload" {
             ensure(&mut body, members.iter());
         } else if kind == EndpointKind::Trigger && !BUILT_IN_ROOTS.contains(&root.as_str()) {

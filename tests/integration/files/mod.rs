@@ -1,6 +1,7 @@
 //! `export`, `plan` and `apply`, through the binary.
 
 mod applying;
+mod each;
 mod failure_handling;
 mod mistakes;
 mod repeats;

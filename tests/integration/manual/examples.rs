@@ -21,6 +21,7 @@ pub const POSTED: &[(Mark, Trial)] = &[
     (Mark("docs/data-changes.md", r#""source""#), listener),
     (Mark("docs/data-changes.md", r#""rules""#), rules),
     (Mark("docs/data-changes.md", r#""operationType""#), change),
+    (Mark("docs/each.md", "control.each"), template),
     (Mark("docs/git-hosts.md", r#""repositories""#), import),
     (Mark("docs/holding.md", r#""source""#), automation_members),
     (Mark("docs/jira.md", r#""source""#), jira_automation),

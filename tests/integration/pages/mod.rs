@@ -1,6 +1,7 @@
 //! The dashboard over HTTP, as a browser without JavaScript uses it.
 
 mod commands;
+mod each;
 mod failure_handling;
 mod forms;
 mod integrations;

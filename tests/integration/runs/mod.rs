@@ -9,6 +9,8 @@ mod callbacks;
 mod commands;
 mod control;
 mod crashes;
+pub mod each;
+mod each_budgets;
 mod failure_alerts;
 mod going_on;
 mod grants;

@@ -106,10 +106,11 @@ fn workflows_that_wait_for_a_budget_are_woken_when_others_settle() {
 
 #[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal"]
-fn a_worker_goes_through_the_rounds_of_a_repeat() {
+fn a_worker_goes_through_the_rounds_of_a_repeat_and_the_items_of_a_list() {
     let (server, temporal) = (Installation::start(), Temporal::start());
     let _worker = server.worker(&temporal);
     crate::runs::repeats::rounds_go_on_until_the_condition_holds(&server);
+    crate::runs::each::items_run_in_order(&server);
 }
 
 #[test]

@@ -196,3 +196,19 @@ fn the_pull_requests_that_earlier_runs_opened_are_followed() {
         app.run(ASKING_RUN)["pullRequests"][0]["error"].as_str().map(drop)
     });
 }
+
+#[test]
+fn a_stored_budget_of_ten_writes_is_the_default_unless_someone_chose_it() {
+    let (untouched, chosen) = ("aut_066388647f2441f7b90ed3", "aut_066388647fc4b2247ecbc1");
+    let app = first_release_after(&format!(
+        r#"INSERT INTO audit VALUES ('aud_066388648fffffffffffff', 'first@example.com', 'update', 'Automation',
+            '{chosen}', 'Generic', '{{"before":{{"runBudget":{{"externalWrites":30,"documentWrites":true}}}},"after":{{"runBudget":{{"externalWrites":10,"documentWrites":true}}}}}}',
+            1798287313000000);"#
+    ));
+
+    let writes = |id: &str| {
+        app.admin().get(&format!("/api/v1/automations/{id}")).is(200)["runBudget"]["externalWrites"].clone()
+    };
+
+    assert_eq!([writes(untouched), writes(chosen)], [Value::Null, json!(10)]);
+}
