@@ -54,6 +54,7 @@ mod gateway;
 mod git;
 mod git_events;
 mod git_hosts;
+mod glue_jobs;
 mod guards;
 mod hooks_file;
 mod http_bodies;

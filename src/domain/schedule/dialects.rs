@@ -31,7 +31,12 @@ pub fn split_zone<'a>(typed: &'a str, chosen: &str) -> Result<(Zone, &'a str), I
 /// Why these fields are not a pattern. A sixth is never just dropped, because schedulers disagree on whether it is
 /// the seconds or the year, and on the numbers of the weekdays.
 pub(super) fn why_not_five(fields: &[&str]) -> String {
-    let is_cron = |field: &&str| regex!(r"^([\d*,/#LW-]|[A-Z]{3})+$").is_match(field);
+    let is_cron = |field: &&str| {
+        regex!(
+            r"^([\d*,/#LW-]|SUN|MON|TUE|WED|THU|FRI|SAT|JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)+$"
+        )
+        .is_match(field)
+    };
     let ends_in_year = fields.last().is_some_and(|last| regex!(r"^\d{4}").is_match(last));
     let (extra, rest) = match fields {
         [.., last] if fields.len() > 5 && !fields[5..].iter().all(is_cron) => {
