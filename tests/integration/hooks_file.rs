@@ -1,5 +1,9 @@
 //! Taking over from adnanh/webhook. One table of calls says what happens here, and is checked against webhook itself.
 
+mod differential;
+mod exact;
+mod generating;
+
 use std::fs;
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
@@ -253,7 +257,7 @@ fn webhook_itself_does_the_same() {
 const YAML: &str = r#"- id: kept
   execute-command: /bin/true
   include-command-output-in-response: yes
-  incoming-payload-content-type: application/json
+  keep-file-environment: true
   Trigger-Rule:
     match: {type: value, value: '{{ getenv "TOKEN" | js }}', parameter: {source: url, name: token}}
 - id: short
@@ -266,8 +270,8 @@ const YAML: &str = r#"- id: kept
       - match: {type: payload-hmac-sha1, secret: long enough, parameter: {source: header, name: X-Hub-Signature}}
       - match: {type: value, value: a, parameter: {source: payload, name: a}}
 - {id: scalr, execute-command: /bin/true, trigger-rule: {match: {type: scalr-signature, secret: long enough}}}
-- {id: file, execute-command: /bin/true, pass-file-to-command: [{source: payload, name: a}]}
-- {id: relative, execute-command: ./deploy.sh}
+- {id: nested, execute-command: /bin/true, parse-parameters-as-json: [{source: payload, name: a.b}]}
+- {id: template, execute-command: /bin/true, response-message: '{{ cat "motd" }}'}
 - {id: unset, execute-command: '{{ getenv "UNSET" }}'}
 "#;
 
@@ -282,13 +286,13 @@ fn what_cannot_be_carried_over_is_listed_and_gets_no_url() {
     assert_says(
         &shell.fails("import-hooks hooks.yaml --team Others"),
         &[
-            "hooks.yaml:1: kept: the answer does not wait",
-            "hooks.yaml:1: kept: incoming-payload-content-type is not carried over",
+            "what it leaves running in the background is stopped",
+            "hooks.yaml:1: kept: keep-file-environment is not carried over",
             "hooks.yaml:7: short: its secret must be 8 to 512 characters",
             "hooks.yaml:10: optional: a secret or an address is only one way",
             "hooks.yaml:16: scalr: a match of type `scalr-signature`",
-            "hooks.yaml:17: file: it passes a file",
-            "hooks.yaml:18: relative: its paths are relative",
+            "hooks.yaml:17: nested: it parses a.b as JSON",
+            "hooks.yaml:18: template: it has a template action other than getenv",
             "hooks.yaml:19: unset: it reads the variable UNSET",
             "6 hooks could not be carried over",
         ],

@@ -13,7 +13,7 @@ use crate::support::*;
 const SECRET: &str = "k9/Zr+4=";
 
 /// Every cell of the database as text, with bodies unpacked.
-fn stored(database: &Database) -> String {
+pub fn stored(database: &Database) -> String {
     let readable = |cell: Cell| match cell {
         Cell::Text(text) => text,
         Cell::Bytes(bytes) => Payload::unpack(&bytes).map(|body| body.json().to_string()).unwrap_or_default(),
@@ -196,6 +196,7 @@ fn a_credential_that_a_hook_passes_reaches_its_command_and_nobody_else() {
     app.admin().post("/api/v1/pause", json!({}));
     let body = json!({ "image": "shop", "registry_password": "hidden-1", "login": { "apiKey": "hidden-3" } });
     let call = Request::new("POST", format!("{}/hooks/push?token=hidden-2", app.url));
+    let call = call.header("content-type", "application/json");
     assert_eq!(call.header("x-db", "hidden-4").body(body.to_string()).send().status, 200);
 
     let (database, clock, cast) = (app.database.clone(), app.clock.clone(), app.cast.clone());
@@ -220,7 +221,7 @@ fn a_credential_that_a_hook_passes_reaches_its_command_and_nobody_else() {
 
     // A run from before such values were sealed has one among its inputs.
     app.database.execute(r#"UPDATE runs SET inputs = '{"value3":"hidden-1"}'"#);
-    assert_eq!(app.run(&id(&run))["inputs"], json!({ "value3": "[secret /body/registry_password]" }));
+    assert_eq!(app.run(&id(&run))["inputs"], json!({ "value3": "[secret /passed/body.registry_password]" }));
 }
 
 #[test]
@@ -239,10 +240,9 @@ fn a_whole_payload_that_a_hook_passes_keeps_its_credentials_however_they_are_nam
         "issueKey": "shown", "author": "shown", "secret_scanning": { "status": "shown" },
     });
 
-    assert_eq!(
-        Request::new("POST", format!("{}/hooks/all", app.url)).body(body.to_string()).send().status,
-        200
-    );
+    let call =
+        Request::new("POST", format!("{}/hooks/all", app.url)).header("content-type", "application/json");
+    assert_eq!(call.body(body.to_string()).send().status, 200);
 
     let run = app.finished(&eventually("the run", || app.runs().first().map(id)));
     assert_eq!(run["inputs"]["value1"].to_string().matches("shown").count(), 4, "{}", run["inputs"]);

@@ -12,6 +12,8 @@ mod multipart;
 mod node;
 mod parameter;
 mod rule;
+#[cfg(test)]
+mod tests;
 mod xml;
 
 use std::net::SocketAddr;
