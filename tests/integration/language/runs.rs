@@ -18,8 +18,11 @@ fn a_large_event_is_forwarded_whole_and_mapped_through_a_star() {
         json!({ "fields": { "skus": "/lines/*/sku" } }),
         json!({ "templateId": template }),
     );
+    app.lead()
+        .patch(&format!("/api/v1/endpoints/{}", endpoint.id), json!({ "maxBodyBytes": 4 << 20 }))
+        .is(200);
     let lines = json!([{ "sku": "a", "n": 8 }, { "sku": "b" }]);
-    let event = json!({ "type": "order", "lines": lines, "log": "0123456789".repeat(80_000) });
+    let event = json!({ "type": "order", "lines": lines, "log": "0123456789".repeat(120_000) });
 
     assert_eq!(endpoint.emit(event.clone()).outcome(), "STARTED");
 
@@ -96,23 +99,25 @@ fn no_star_or_filter_gets_a_hooks_credential_past_redaction() {
     let app = TestApp::start();
     app.set("workflow.inboundEventsEnabled", json!(true));
     let path = format!("/api/v1/teams/{}/event-endpoints", app.cast.team);
-    let endpoint = id(&app
-        .admin()
-        .post(&path, json!({ "name": "Hook", "hook": { "id": "open", "proofs": [] } }))
-        .is(201));
-    for shown in ["{{inputs.tokens | first}}", "{{inputs.tokens | first | upper}}"] {
+    let body = json!({ "logins": [{ "value": "hidden-1" }, { "value": "hidden-2" }] }).to_string();
+    for (hook, shown) in
+        [("kept", "{{inputs.tokens | first}}"), ("changed", "{{inputs.tokens | first | upper}}")]
+    {
+        let endpoint =
+            app.admin().post(&path, json!({ "name": hook, "hook": { "id": hook, "proofs": [] } })).is(201);
         let env = json!({ "ALL": "{{inputs.tokens | json}}", "SHOWN": shown });
         let step = app.script(r#"echo "$SHOWN ${#SHOWN}""#, json!({ "env": env }));
-        let filters = json!({ "endpointId": endpoint, "fields": { "tokens": "/body/logins/*/value" } });
-        let template = app.template(json!({ "steps": [step] }));
-        app.automation(json!({ "teamId": app.cast.team, "source": "inbound.event", "filters": filters, "templateId": template }));
+        app.automation(json!({
+            "teamId": app.cast.team,
+            "source": "inbound.event",
+            "filters": { "endpointId": id(&endpoint), "fields": { "tokens": "/body/logins/*/value" } },
+            "templateId": app.template(json!({ "steps": [step] })),
+        }));
+        assert_eq!(
+            Request::new("POST", format!("{}/hooks/{hook}", app.url)).body(body.clone()).send().status,
+            200
+        );
     }
-
-    let body = json!({ "logins": [{ "value": "hidden-1" }, { "value": "hidden-2" }] });
-    assert_eq!(
-        Request::new("POST", format!("{}/hooks/open", app.url)).body(body.to_string()).send().status,
-        200
-    );
 
     let runs = Value::from_iter(app.settle().iter().map(|run| app.run(&id(run)))).to_string();
     assert!(runs.contains("[secret] 8") && runs.contains("which no filter may change"), "{runs}");

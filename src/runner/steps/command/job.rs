@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
-use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN, is_stand_in};
+use crate::domain::events::hook_secrets::{HookSecrets, SEALED, is_stand_in};
 use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::placeholder::{BATCH_ROOT, ITEM_ROOT};
 use crate::domain::secret::Secret;
@@ -43,11 +43,11 @@ pub(super) fn check_credentials_unaltered(
         return Ok(());
     }
     let mut altered = registered.env.values().chain(&spec.input).flat_map(Text::altered_paths);
-    match altered.find(|path| scope.get(path).is_some_and(|value| plain(&value).contains(STAND_IN))) {
-        Some(path) => {
-            Err(format!("{{{{{path}}}}} holds a credential of the caller's, which no filter may change")
-                .into())
-        }
+    match altered.find(|path| scope.get(path).is_some_and(|value| is_stand_in(&plain(&value)))) {
+        Some(path) => Err(format!(
+            "{{{{{path}}}}} holds a credential or another sealed value, which no filter may change"
+        )
+        .into()),
         None => Ok(()),
     }
 }
