@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::apply::{ComparisonResult, LazyRegex, compiled};
 use super::finding::{Finding, shown};
-use super::{ComparisonKind, Op, Pointer, cells, fields};
+use super::{ComparisonKind, Op, Pointer, cells, each_item, fields};
 use crate::domain::clause::Clause;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::placeholder::{Escaping, Items, Path, RenderError, Scope, Text};
@@ -137,7 +137,7 @@ impl Comparison {
                 }
             }
         };
-        let of_items = |items: Items<'_>| Finding::of_items(items, self.op, &expected, &regex);
+        let of_items = |items: Items<'_>| each_item::test(items, self.op, &expected, &regex);
         let of_path = |path: &Path| match scope.items(path) {
             // The time and whether a step failed are worked out, and so are not among the stored values.
             Items::Missing => of_items(scope.get(path).as_deref().map_or(Items::Missing, Items::One)),

@@ -1,4 +1,5 @@
-//! A comparison whose path has a `*`: it asks whether any item passes, or with a negative operator whether none does.
+//! Tests the values at a path. With a `*` the question is whether any item passes, or for a negative operator whether
+//! none does.
 
 use serde_json::Value;
 
@@ -7,6 +8,7 @@ use super::apply::{LazyRegex, apply};
 use super::finding::{Finding, shown_within};
 use super::op::scalar_text;
 use crate::domain::clause::ValueFault;
+use crate::domain::placeholder::Items;
 use crate::domain::text::{counted, is_empty};
 
 /// The most tests that one comparison makes. Each choice of `in` is a test of its own for each item.
@@ -15,15 +17,26 @@ const MAX_ITEM_CHARS: usize = 60;
 /// No further item is listed in the trace once the list is this long.
 const LISTED_CHARS: usize = 80;
 
+/// Tests what a path found: one value, many or none.
+pub(super) fn test(items: Items<'_>, op: Op, expected: &Value, regex: &LazyRegex) -> Finding {
+    match items {
+        Items::Missing => Finding::missing(op),
+        Items::One(value) => Finding::of_result(value, apply(op, value, expected, regex)),
+        Items::NotAList(value) if op == Op::IsEmpty => Finding::of_result(value, Ok(true)),
+        Items::NotAList(value) => Finding::of_result(value, Err("a list")),
+        Items::Many { values, lacking } => FoundItems { values, lacking }.test(op, expected, regex),
+    }
+}
+
 /// The values that a path found in the items of a list.
-pub(super) struct FoundItems<'a> {
-    pub values: Vec<&'a Value>,
+struct FoundItems<'a> {
+    values: Vec<&'a Value>,
     /// How many items do not have the rest of the path.
-    pub lacking: usize,
+    lacking: usize,
 }
 
 impl FoundItems<'_> {
-    pub fn test(&self, op: Op, expected: &Value, regex: &LazyRegex) -> Finding {
+    fn test(&self, op: Op, expected: &Value, regex: &LazyRegex) -> Finding {
         if matches!(op, Op::IsEmpty | Op::IsNotEmpty) {
             let empty = self.values.iter().position(|value| is_empty(value));
             let has_empty = empty.is_some() || self.lacking > 0 || self.values.is_empty();

@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::Op;
-use super::apply::{ComparisonResult, LazyRegex, apply};
-use super::each_item::FoundItems;
+use super::apply::ComparisonResult;
 use crate::domain::clause::ValueFault;
-use crate::domain::placeholder::{Items, RenderError};
+use crate::domain::placeholder::RenderError;
 use crate::domain::text::clip;
 
 const MAX_SHOWN_CHARS: usize = 200;
@@ -18,16 +17,6 @@ pub(super) struct Finding {
 }
 
 impl Finding {
-    pub fn of_items(items: Items<'_>, op: Op, expected: &Value, regex: &LazyRegex) -> Self {
-        match items {
-            Items::Missing => Self::missing(op),
-            Items::One(value) => Self::of_result(value, apply(op, value, expected, regex)),
-            Items::NotAList(value) if op == Op::IsEmpty => Self::of_result(value, Ok(true)),
-            Items::NotAList(value) => Self::of_result(value, Err("a list")),
-            Items::Many { values, lacking } => FoundItems { values, lacking }.test(op, expected, regex),
-        }
-    }
-
     pub fn of_result(found: &Value, result: ComparisonResult) -> Self {
         match result {
             Ok(holds) => Self { found: shown(found), result: Ok(holds) },

@@ -13,6 +13,8 @@ use crate::domain::http::{Method, RenderedBody, Request};
 use crate::domain::text::{clip, is_ascii_word, plain};
 
 const MAX_HEADERS: usize = 30;
+/// The HTTP client takes no longer URL.
+const MAX_URL_BYTES: usize = 65_534;
 const FINAL_STATUSES: RangeInclusive<u16> = 200..=599;
 const SET_BY_CLIENT: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
 const METHODS: &[(&str, &str)] =
@@ -248,6 +250,9 @@ impl HttpStep {
     pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {
         let render = |text: &Text, landing| text.render(scope, landing).map_err(|error| error.to_string());
         let url = render(&self.url, Escaping::Url)?;
+        if url.len() > MAX_URL_BYTES {
+            return Err("the rendered URL is over 64 KB; send long values in the body".to_owned());
+        }
         // Percent-encoding cannot stop a value of `..` from climbing the path: parsers decode it first.
         let path = url.split(['?', '#']).next().unwrap_or_default();
         if path.split('/').any(|segment| matches!(segment, "." | "..")) {

@@ -46,6 +46,23 @@ fn a_command_gets_its_values_whole_or_does_not_start() {
 }
 
 #[test]
+fn a_url_and_a_header_carry_a_long_value_whole_or_are_not_sent() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    let url = format!("{}/?q={{{{payload.value}}}}", recorder.url);
+    let steps =
+        json!([{ "id": "call", "kind": "http", "url": url, "headers": { "X-Value": "{{payload.value}}" } }]);
+    let run = |length: usize| app.run_steps(steps.clone(), json!({ "value": "v".repeat(length) }));
+
+    assert_eq!(run(40_000)["status"], "SUCCESS");
+    assert_mentions(&run(70_000)["error"], "the rendered URL is over 64 KB");
+
+    let lengths =
+        Vec::from_iter(recorder.calls().iter().map(|call| (call.path.len(), call.header("x-value").len())));
+    assert_eq!(lengths, [(40_004, 40_000)]);
+}
+
+#[test]
 fn an_output_that_was_cut_reaches_people_but_no_program() {
     let app = TestApp::start();
     let recorder = app.recorder();
