@@ -97,7 +97,7 @@ impl StepType for RespondStep {
             ),
         ],
         output_view: OutputView::Hidden,
-        ..StepDescriptor::new("Respond", "chevron-left", "Answer the caller")
+        ..StepDescriptor::new("Respond", "reply", "Answer the caller")
     };
 
     fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
@@ -165,6 +165,11 @@ fn as_whole_value(typed: &str) -> Option<Text> {
     typed.parse().ok().filter(Text::is_json)
 }
 
+/// The type of a body that is this text, when no header names one. `None` stands for JSON.
+pub fn type_of_text(typed: &str) -> Option<&'static str> {
+    as_whole_value(typed).is_none().then_some(PLAIN_TEXT)
+}
+
 impl RespondStep {
     /// How long the step asks a caller to wait, if it says.
     pub fn wait(&self) -> Option<Duration> {
@@ -192,9 +197,8 @@ impl RespondStep {
 
     /// `None` stands for JSON.
     fn content_type(&self) -> Option<String> {
-        let is_text = matches!(&self.body, Some(Value::String(text)) if as_whole_value(text).is_none());
         let chosen = body::content_type(&self.headers).map(|chosen| chosen.to_string().trim().to_owned());
-        chosen.or_else(|| is_text.then(|| PLAIN_TEXT.to_owned()))
+        chosen.or_else(|| type_of_text(self.body.as_ref()?.as_str()?).map(str::to_owned))
     }
 
     pub fn render_status(&self, scope: &Scope<'_>) -> Result<u16, String> {

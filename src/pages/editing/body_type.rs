@@ -3,6 +3,7 @@
 use super::{EditorForm, body};
 use crate::domain::http::{BodyFormat, FORM, JSON};
 use crate::domain::problem::Result;
+use crate::domain::steps::{StepKind, respond};
 
 /// Each choice's label, which also names it in its button, and its Content-Type.
 const CHOICES: [(&str, &str); 4] =
@@ -19,10 +20,18 @@ fn header_row(form: &EditorForm, headers: &str) -> Option<String> {
         .find(|row| form.text(&format!("{row}.name")).eq_ignore_ascii_case("content-type"))
 }
 
+/// Without the header, a `respond` step sends one text as plain text.
+fn implied_type(form: &EditorForm, name: &str) -> Option<&'static str> {
+    let (step, text) = (name.strip_suffix(".body")?, body::text_name(name));
+    let responds = form.text(&format!("{step}.kind")) == StepKind::Respond.as_str();
+    respond::type_of_text(form.raw(&text)).filter(|_| responds && form.has(&text))
+}
+
 /// The label of each choice, and whether it is in force. There are none for a body without headers.
 pub fn choices(form: &EditorForm, name: &str) -> Vec<(&'static str, bool)> {
     let Some(headers) = headers_name(name) else { return Vec::new() };
-    let format = BodyFormat::of(header_row(form, &headers).map(|row| form.text(&format!("{row}.value"))));
+    let chosen = header_row(form, &headers).map(|row| form.text(&format!("{row}.value")));
+    let format = BodyFormat::of(chosen.or_else(|| implied_type(form, name)));
     CHOICES.map(|(label, content_type)| (label, BodyFormat::of(Some(content_type)) == format)).into()
 }
 

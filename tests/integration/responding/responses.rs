@@ -94,6 +94,13 @@ fn the_first_response_stands_and_a_failure_can_give_it() {
     assert_eq!(hook_doing(&app, json!([repeat])).bearer("{}").send().text, "round 1");
     assert_eq!(results(&newest_run(&app)), ["ANSWERED", "ALREADY_ANSWERED"]);
 
+    let each = json!({ "id": "lines", "kind": "control.each", "items": "payload.lines", "steps": [respond("line", json!({ "body": "{{item.sku}}" }))] });
+    assert_eq!(
+        hook_doing(&app, json!([each])).bearer(r#"{"lines":[{"sku":"a"},{"sku":"b"}]}"#).send().text,
+        "a"
+    );
+    assert_eq!(results(&newest_run(&app)), ["ANSWERED", "ALREADY_ANSWERED"]);
+
     let template = app.template(json!({
         "steps": [{ "id": "read", "kind": "note", "text": "{{payload.missing}}" }, respond("fine", json!({}))],
         "onFailure": [respond("sorry", json!({ "status": 422, "body": { "step": "{{failure.step}}" } }))],
