@@ -33,19 +33,12 @@ impl Headers {
             .to_ascii_lowercase()
     }
 
-    /// A copy fit for the delivery log. Signatures go too, because a signed body can be replayed, and so
-    /// does any header that quotes `secrets`, as a proxy's copy of the URL does.
+    /// A copy that hides each header whose name says that it is a credential. Signatures go too, because a signed body
+    /// can be replayed.
     #[must_use]
-    pub fn without_credentials(&self, credential_header: Option<&str>, secrets: &[&str]) -> Self {
-        let sensitive = |name: &str, value: &str| {
-            names_a_credential(name)
-                || credential_header.is_some_and(|header| header.eq_ignore_ascii_case(name))
-                || secrets.iter().any(|secret| {
-                    percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret)
-                })
-        };
+    pub fn without_credentials(&self) -> Self {
         self.iter()
-            .map(|(name, value)| (name, if sensitive(name, value) { REDACTED } else { value }))
+            .map(|(name, value)| (name, if names_a_credential(name) { REDACTED } else { value }))
             .collect()
     }
 

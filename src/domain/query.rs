@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::headers::REDACTED;
 use super::members::Members;
 use super::secret::Secret;
 use super::secret_names::may_be_secret;
@@ -46,18 +45,6 @@ impl Query {
         self.iter().map(|(name, value)| (name.to_owned(), Value::from(value))).collect::<Members>().into()
     }
 
-    /// A copy fit for the delivery log and for runs. It hides each value whose name suggests a credential, such as
-    /// `token`, and each that quotes one of `secrets`.
-    #[must_use]
-    pub fn without_credentials(&self, secrets: &[&str]) -> Self {
-        let is_credential = |name: &str, value: &str| {
-            names_a_credential(name) || secrets.iter().any(|secret| value.contains(secret))
-        };
-        self.iter()
-            .map(|(name, value)| (name, if is_credential(name, value) { REDACTED } else { value }))
-            .collect()
-    }
-
     /// A copy without the parameters that hold one of `secrets`.
     #[must_use]
     pub fn without_secrets(&self, secrets: &[Secret]) -> Self {
@@ -93,13 +80,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn repeated_names_are_kept_and_credentials_are_hidden() {
-        let query = Query::parse("a=1&b=x+y&a=2&token=t&apiKey=k&next=%2Fopen-sesame");
+    fn repeated_names_are_kept_and_secrets_are_left_out() {
+        let query = Query::parse("a=1&b=x+y&a=2&next=%2Fup");
         assert_eq!(query.get("a"), Some("1"));
-        assert_eq!(
-            query.without_credentials(&["open-sesame"]).to_json(),
-            json!({ "a": ["1", "2"], "b": "x y", "token": REDACTED, "apiKey": REDACTED, "next": REDACTED })
-        );
+        assert_eq!(query.to_json(), json!({ "a": ["1", "2"], "b": "x y", "next": "/up" }));
         assert_eq!(Query::parse("a=1&token=t%0A").without_secrets(&[Secret::new("t")]).raw(), "a=1");
     }
 }

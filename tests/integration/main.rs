@@ -76,6 +76,7 @@ mod prefix;
 mod real_agents;
 mod recipes;
 mod replicas;
+mod request_heads;
 mod responding;
 mod retention;
 mod revisions;

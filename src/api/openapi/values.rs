@@ -65,7 +65,7 @@ schemas! {
     Locators: |_| json_schema!({
         "type": ["string", "array", "null"],
         "items": { "type": "string" },
-        "description": "A JSON Pointer, `header:X-Name`, or a list of those.",
+        "description": "A JSON Pointer, `header:X-Name`, `query:name`, or a list of those.",
     });
     When: |generator| json_schema!({
         "type": "object",

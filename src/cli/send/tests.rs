@@ -6,6 +6,7 @@ use super::request::WebhookResponse;
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
+use crate::domain::query::Query;
 use crate::domain::signature::SignedCall;
 use crate::domain::sources::HostDelivery;
 use crate::domain::sources::ci_failure::Facts;
@@ -70,7 +71,7 @@ fn every_scheme_and_preset_sends_a_sample_that_its_endpoint_reads() {
         let json: Value = Payload::decode(&headers, &sent.body, MAX_BODY_BYTES).unwrap().json().clone();
         let events = match spec.format {
             Format::Changes => spec.read_changes(&json, Timestamp::from_seconds(0)).map(|items| items.len()),
-            _ => spec.read(&headers, &json, "digest").map(|events| events.len()),
+            _ => spec.read(&headers, &Query::default(), &json, "digest").map(|events| events.len()),
         };
         assert_eq!(events, Ok(1), "{name}");
     }

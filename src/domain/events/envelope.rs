@@ -9,6 +9,7 @@ use super::locator::Locator;
 use crate::domain::condition::Pointer;
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Items;
+use crate::domain::query::Query;
 use crate::domain::text::{clip, digest, plain};
 
 pub(super) const MAX_KEY_CHARS: usize = 200;
@@ -53,10 +54,11 @@ impl KeyPart {
 }
 
 impl<'s, 'a> Envelope<'s, 'a> {
-    pub(super) fn new(spec: &'s EndpointSpec, headers: &Headers, body: &'a Value) -> Self {
+    pub(super) fn new(spec: &'s EndpointSpec, headers: &Headers, query: &Query, body: &'a Value) -> Self {
         let read = |place: &Locator| match place {
             Locator::Body(pointer) => KeyPart::at(pointer, body, true),
             Locator::Header(name) => KeyPart::of(&headers.get(name)?.into(), true),
+            Locator::Query(name) => KeyPart::of(&query.get(name)?.into(), true),
             Locator::Text(text) => KeyPart::of(&text.as_str().into(), true),
             Locator::Digest | Locator::Content => None,
         };

@@ -323,7 +323,7 @@ impl Hook {
 
     /// Builds the payload of a hook without a `reading`. `body` has been through `redact`.
     pub fn request(&self, sent: &HookRequest<'_>, body: &Value) -> Value {
-        let headers = sent.headers.without_credentials(None, &[]);
+        let headers = sent.headers.without_credentials();
         let query: Value =
             sent.query.iter().map(|(name, _)| (name, sent.query.get(name))).take(MAX_PARAMETERS).collect();
         let mut request = json!({ "method": sent.method, "headers": headers, "query": query, "body": body });

@@ -1,4 +1,4 @@
-//! Where in a call a value is: in the body, in a header, or a digest. It may also be a fixed text.
+//! Where in a call a value is: in the body, in a header, in the query, or a digest. It may also be a fixed text.
 
 use std::fmt;
 
@@ -19,6 +19,8 @@ const MAX_TEXT_CHARS: usize = 100;
 pub(super) enum Locator {
     Body(Pointer),
     Header(String),
+    /// A parameter of the URL.
+    Query(String),
     /// The digest of the body, or of the element if each is its own event.
     Digest,
     /// The digest of what the event says, however its members are ordered or its body is encoded.
@@ -27,8 +29,8 @@ pub(super) enum Locator {
     Text(String),
 }
 
-/// One entry or a list of them. An entry is a pointer, `header:X-Name`, `body:digest`, `body:content` or `text:word`, or
-/// several of those with `||` between them, of which the first that has a value counts.
+/// One entry or a list of them. An entry is a pointer, `header:X-Name`, `query:name`, `body:digest`, `body:content` or
+/// `text:word`, or several of those with `||` between them, of which the first that has a value counts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Locators(Vec<Vec<Locator>>);
@@ -80,7 +82,10 @@ impl TryFrom<Value> for Locators {
             Value::Array(entries) => entries.iter().map(Value::as_str).collect(),
             entry => entry.as_str().map(|entry| vec![entry]),
         };
-        Self::parse(&typed.ok_or("must be a pointer such as /data/id, header:X-Name, or a list of those")?)
+        Self::parse(
+            &typed
+                .ok_or("must be a pointer such as /data/id, header:X-Name, query:name, or a list of those")?,
+        )
     }
 }
 
@@ -98,6 +103,14 @@ impl std::str::FromStr for Locator {
         match typed.split_once(':') {
             Some((kind, name)) if kind.trim().eq_ignore_ascii_case("header") => {
                 header_name(name).map(Self::Header)
+            }
+            Some((kind, name)) if kind.trim().eq_ignore_ascii_case("query") => {
+                let name = name.trim();
+                let fits =
+                    (1..=MAX_TEXT_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
+                fits.then(|| Self::Query(name.to_owned())).ok_or_else(|| {
+                    "`query:` must be followed by the name of a parameter, as in query:event".to_owned()
+                })
             }
             Some((kind, text)) if kind.trim().eq_ignore_ascii_case("text") => {
                 let text = text.trim();
@@ -119,6 +132,7 @@ impl fmt::Display for Locator {
         match self {
             Self::Body(pointer) => pointer.fmt(f),
             Self::Header(name) => write!(f, "header:{name}"),
+            Self::Query(name) => write!(f, "query:{name}"),
             Self::Digest => f.write_str(DIGEST),
             Self::Content => f.write_str(CONTENT),
             Self::Text(text) => write!(f, "text:{text}"),

@@ -35,6 +35,7 @@ pub use self::read::Event;
 pub use self::senders::{CallLimits, Resends};
 pub use self::typed_keys::TypeSuffixes;
 use super::invalid::Invalid;
+use super::request_head::QUERY_ROOT;
 use super::signature::{Encoding, Scheme, SchemeName};
 use super::string_enum::string_enum;
 
@@ -197,9 +198,16 @@ impl EndpointSpec {
                     (_, Locator::Header(name)) if is_credential(name) => {
                         "holds a credential, which would then be shown in the ledger"
                     }
+                    (_, Locator::Query(name)) if self.credentials().is_name(QUERY_ROOT, name) => {
+                        "holds a credential, which would then be shown in the ledger"
+                    }
                     (
                         "itemsPointer",
-                        Locator::Header(_) | Locator::Digest | Locator::Content | Locator::Text(_),
+                        Locator::Header(_)
+                        | Locator::Query(_)
+                        | Locator::Digest
+                        | Locator::Content
+                        | Locator::Text(_),
                     ) => "cannot hold a list; point into the body",
                     ("typePointer" | "timePointer", Locator::Digest | Locator::Content) => {
                         "can stand only for an id, subject or scope"

@@ -8,6 +8,7 @@ use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Items;
 use crate::domain::problem::{Code, Problem, Result};
+use crate::domain::query::Query;
 use crate::domain::signature::Scheme;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
@@ -29,11 +30,17 @@ pub struct Event<'a> {
 }
 
 impl EndpointSpec {
-    pub fn read<'a>(&self, headers: &Headers, body: &'a Value, body_digest: &str) -> Result<Vec<Event<'a>>> {
+    pub fn read<'a>(
+        &self,
+        headers: &Headers,
+        query: &Query,
+        body: &'a Value,
+        body_digest: &str,
+    ) -> Result<Vec<Event<'a>>> {
         if self.format == Format::CloudEvents {
             cloudevents::check_body(body)?;
         }
-        let envelope = Envelope::new(self, headers, body);
+        let envelope = Envelope::new(self, headers, query, body);
         if !self.items_pointer.is_empty() || self.is_batch(body) {
             let read = |(index, element)| {
                 self.event(&envelope, Some(element), body_digest)

@@ -7,6 +7,7 @@ use super::locator::{Locator, get_or_create};
 use super::preset::PresetDefinition;
 use super::{EndpointSpec, Format, Locators, Preset, cloudevents};
 
+use crate::domain::query::Query;
 use crate::domain::signature::Scheme;
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
@@ -29,7 +30,8 @@ impl EndpointSpec {
         ] {
             for entry in locators.entries().rev() {
                 let event = get_or_create(&mut body, &path_to_event).clone();
-                let envelope = Envelope::new(self, &headers.iter().cloned().collect(), &body);
+                let envelope =
+                    Envelope::new(self, &headers.iter().cloned().collect(), &Query::default(), &body);
                 let is_answered = if needs_scalar {
                     envelope.scalar(entry, Some(&event)).is_some()
                 } else {

@@ -4,6 +4,7 @@ use crate::domain::headers::Headers;
 use crate::domain::invalid;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem, Result};
+use crate::domain::query::Query;
 use crate::domain::signature::SignedCall;
 use crate::domain::time::Timestamp;
 
@@ -14,7 +15,7 @@ fn build(fields: Value) -> Result<EndpointSpec, Invalid> {
 }
 
 fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>> {
-    build(fields).unwrap().read(&headers.iter().copied().collect(), body, "digest")
+    build(fields).unwrap().read(&headers.iter().copied().collect(), &Query::default(), body, "digest")
 }
 
 fn ids(fields: Value, body: &Value) -> Vec<String> {
@@ -34,7 +35,7 @@ fn send_sample(spec: &EndpointSpec) -> String {
     let call = SignedCall { method: "POST", url: &signed.url, headers: &headers, body: &signed.body };
     assert_eq!(spec.scheme.verify(&[secret], &call, NOW), Ok(()), "{spec:?}");
     let body = Payload::decode(&headers, &signed.body, 1 << 20).unwrap().json().clone();
-    let event = spec.read(&headers, &body, "digest").unwrap().remove(0);
+    let event = spec.read(&headers, &Query::default(), &body, "digest").unwrap().remove(0);
     assert_eq!(event.time, (!spec.time_pointer.is_empty()).then_some(NOW), "{body}");
     event.kind
 }
@@ -163,7 +164,9 @@ fn a_body_sent_again_under_a_new_unsigned_id_keeps_its_subject() {
         let body =
             Payload::decode(&headers.into_iter().collect(), body.as_bytes(), 1 << 20).unwrap().json().clone();
         let [first, again] = [NOW, Timestamp::from_seconds(0)].map(|at| {
-            spec.read(&spec.sample(at).0.into_iter().collect(), &body, "digest").unwrap().remove(0)
+            spec.read(&spec.sample(at).0.into_iter().collect(), &Query::default(), &body, "digest")
+                .unwrap()
+                .remove(0)
         });
         assert_eq!(first.subject, again.subject, "{preset}");
     }

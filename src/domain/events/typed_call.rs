@@ -4,17 +4,19 @@ use serde_json::{Value, json};
 
 use super::locator::{Locator, get_or_create};
 use super::{EndpointSpec, Format};
+use crate::domain::query::Query;
 use crate::domain::time::Timestamp;
 
 impl EndpointSpec {
-    /// Headers and a body. Where a pointer has alternatives, the value goes to the first, or with `at_last` to the last.
+    /// Headers, a query and a body. Where a pointer has alternatives, the value goes to the first, or with `at_last` to the last.
     pub fn call_of_type(
         &self,
         kind: &str,
         id: &str,
         at: Timestamp,
         at_last: bool,
-    ) -> (Vec<(String, String)>, Value) {
+    ) -> (Vec<(String, String)>, Query, Value) {
+        let mut parameters = Vec::new();
         let (mut headers, mut event, time) = (Vec::new(), json!({ "sample": id }), at.to_string());
         if self.format == Format::CloudEvents {
             event = json!({ "specversion": "1.0", "id": id, "source": id });
@@ -45,13 +47,17 @@ impl EndpointSpec {
                     *get_or_create(&mut event, &pointer.members()) = written;
                 }
                 Some(Locator::Header(name)) => headers.insert(0, (name.clone(), value.to_owned())),
+                Some(Locator::Query(name)) => parameters.push((name.as_str(), value)),
                 _ => {}
             }
         }
-        let Some(Locator::Body(list)) = self.items_pointer.places().next() else { return (headers, event) };
+        let query = Query::from_iter(parameters);
+        let Some(Locator::Body(list)) = self.items_pointer.places().next() else {
+            return (headers, query, event);
+        };
         let mut body = json!({});
         *get_or_create(&mut body, &list.members()) = json!([event]);
-        (headers, body)
+        (headers, query, body)
     }
 
     /// The headers in which a sender names this type, if it names it in any.

@@ -1,4 +1,4 @@
-//! Keys that a body's digest is part of, at an endpoint that reads the event's type from a header.
+//! Keys that a body's digest is part of, at an endpoint that reads the event's type from a header or the query.
 //!
 //! The same bytes may then be two events, such as an order that is created and paid at once, so the digest counts
 //! together with the type. This is applied to the facts and not stored in them, so that it holds for a replay too.
@@ -21,9 +21,10 @@ fn holds_digest(key: &str) -> bool {
 
 impl EndpointSpec {
     pub fn type_suffixes(&self, kind: &str, id: &str, subject: &str) -> TypeSuffixes {
-        let is_in_header = self.type_pointer.places().any(|place| matches!(place, Locator::Header(_)));
+        let is_outside_body =
+            self.type_pointer.places().any(|place| matches!(place, Locator::Header(_) | Locator::Query(_)));
         // The digest of a list's element has its type in it already.
-        if !is_in_header || !self.items_pointer.is_empty() {
+        if !is_outside_body || !self.items_pointer.is_empty() {
             return TypeSuffixes::default();
         }
         // Filters ignore the case of a type, so another spelling must not make another event.

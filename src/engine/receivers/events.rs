@@ -131,7 +131,7 @@ impl Receiver for EventsReceiver {
         }
         let unfolded = spec(endpoint)?.unfolded(&call.headers, payload.json())?;
         let body = unfolded.as_ref().unwrap_or(payload.json());
-        let mut events = spec(endpoint)?.read(&call.headers, body, &call.digest())?;
+        let mut events = spec(endpoint)?.read(&call.headers, &call.query, body, &call.digest())?;
         if let [event] = events.as_mut_slice() {
             spec(endpoint)?.bind_to_signature(event, &call.headers, &call.body);
         }

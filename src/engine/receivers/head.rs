@@ -18,7 +18,7 @@ pub(super) fn keep(
 ) -> (Headers, Option<Query>) {
     let endpoint = target.endpoint;
     if matches!(endpoint.kind, EndpointKind::Repository | EndpointKind::App | EndpointKind::Jira) {
-        return (call.headers.without_credentials(None, &[]).clipped(), None);
+        return (call.headers.without_credentials().clipped(), None);
     }
     let mut credentials = endpoint.spec.as_deref().map(|spec| spec.credentials()).unwrap_or_default();
     for secret in endpoint.secrets(&call.app_state.vault, call.now).unwrap_or_default() {

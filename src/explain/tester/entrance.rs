@@ -12,8 +12,10 @@ use crate::store::models::{Endpoint, EndpointKind};
 
 impl Trial<'_> {
     pub(super) fn read(&self, tx: &Transaction<'_>, specimen: Specimen) -> Result<DeliveryContent> {
-        let (headers, body, answer) = match specimen {
-            Specimen::Posted { headers, body, answer } => (headers, body, answer.map(|boxed| *boxed)),
+        let (headers, query, body, answer) = match specimen {
+            Specimen::Posted { headers, query, body, answer } => {
+                (headers, query, body, answer.map(|boxed| *boxed))
+            }
             Specimen::Found(found) => {
                 return Ok(DeliveryContent::Events(vec![DeliveredEvent::of(None, *found)]));
             }
@@ -21,7 +23,10 @@ impl Trial<'_> {
         };
         let (catalog, endpoint) = (tx.catalog, self.endpoint(tx)?);
         let calls = UnsentCalls { app_state: self.app_state, catalog, endpoint: &endpoint, now: tx.now };
-        let mut content = calls.read(self.headers.iter().chain(headers.iter()).collect(), &self.query, &body);
+        // What was typed comes before what a sample has.
+        let untyped = query.iter().filter(|(name, _)| self.query.get(name).is_none());
+        let query = self.query.iter().chain(untyped).collect();
+        let mut content = calls.read(self.headers.iter().chain(headers.iter()).collect(), &query, &body);
         // The sample knows what the host would answer, but only a connected host can be asked.
         if let (Some(answer), DeliveryTarget::Repository(id), DeliveryContent::Events(events)) =
             (answer, &self.place, &mut content)

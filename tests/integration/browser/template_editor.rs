@@ -53,3 +53,32 @@ fn a_branching_template_is_built_with_the_picker_and_runs() {
     app.settle();
     assert_eq!(app.run(&run)["steps"][2]["output"]["text"], "Took Path.");
 }
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn a_deliverys_field_and_a_filter_are_picked_and_the_preview_follows() {
+    let app = TestApp::start();
+    let (endpoint, template) = (app.event_endpoint(json!({})), app.template(json!({})));
+    let automation = app.on_event(&endpoint, json!({}), json!({ "templateId": template }));
+    endpoint.emit(json!({ "type": "signup", "Full Name": "Ada Lovelace" })).is(202);
+    let browser = as_admin(&app);
+
+    browser.go(&format!("{}/templates/{template}/edit", app.url));
+    browser.fill("steps.0.text", "Hello {{full");
+    browser.sees("#placeholders [aria-selected=true]", "Ada Lovelace");
+    browser.keys(&format!("{}{}{}|up", Key::Enter, Key::Left, Key::Left));
+    browser.sees("#placeholders [aria-selected=true]", "upper case");
+    browser.keys(&Key::Enter.to_string());
+    browser.sees("[id='preview-steps.0']", "Hello ADA LOVELACE");
+    assert_eq!(
+        browser.run("return document.activeElement.value"),
+        r#"Hello {{payload["Full Name"] | upper}}"#
+    );
+
+    browser.go(&format!("{}/admin/automations/{automation}/edit", app.url));
+    browser.click("[name=addRow][value=condition]");
+    browser.click("[name='condition.0.left']");
+    browser.click("#placeholders [data-path='headers.content-type']");
+    assert_eq!(browser.run("return document.activeElement.value"), "headers.content-type");
+    assert_eq!(browser.console_errors(), [""; 0]);
+}

@@ -7,6 +7,7 @@ mod forms;
 mod integrations;
 mod limits;
 pub mod permissions;
+mod previews;
 mod record;
 mod repeats;
 mod roles;

@@ -37,8 +37,8 @@ pub(super) fn event(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result<
     let kind = typed.field("type", "Event type", &usual_type(around, spec));
     let id = typed.made_up("sample", "another");
     let at = Timestamp::from_seconds(around.now.seconds() - typed.made_up(0, 1));
-    let (headers, body) = spec.call_of_type(&kind, id, at, typed.made_up(false, true));
-    Ok(Specimen::Posted { headers: headers.into_iter().collect(), body, answer: None })
+    let (headers, query, body) = spec.call_of_type(&kind, id, at, typed.made_up(false, true));
+    Ok(Specimen::Posted { headers: headers.into_iter().collect(), query, body, answer: None })
 }
 
 /// The headers in which the sender would name the typed type.

@@ -1,13 +1,13 @@
 //! Whether an automation selects an event of which only a part is known: yes, no, or that it cannot be told.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::domain::clause::Clause;
 use crate::domain::condition::{Comparison, Condition};
 use crate::domain::invalid::read;
 use crate::domain::mail::query::MailQuery;
 use crate::domain::placeholder::{Path, Scope};
-use crate::domain::request_head::{self, QUERY_ROOT};
+use crate::domain::request_head;
 use crate::domain::sources::{Occurrence, SourceKind, When};
 use crate::domain::time::Timestamp;
 
@@ -95,11 +95,9 @@ impl Reading<'_> {
         if self.is_real || value != self.scope(1).get(path) {
             return self.is_real;
         }
-        // A sample has only some of a real call's headers. It has a query only if one was typed, and that is whole.
+        // A sample has only some of a real call's headers and parameters.
         if request_head::is_root(&path.root) && source.has_head() {
-            let query = self.scope(0).request.and_then(|head| head.root(QUERY_ROOT));
-            let is_typed = path.root == QUERY_ROOT && query.is_some_and(|query| *query != json!({}));
-            return is_typed || (value.is_some() && !path.members.is_empty());
+            return value.is_some() && !path.members.is_empty();
         }
         let descriptor = source.descriptor();
         let is_open = path.root == "payload" || descriptor.open_keys || !descriptor.open_paths.is_empty();

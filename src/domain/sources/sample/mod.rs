@@ -27,6 +27,7 @@ use crate::domain::headers::Headers;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::jira::{ProjectKey, Site};
 use crate::domain::payload::Payload;
+use crate::domain::query::Query;
 use crate::domain::schedule::catch_up::Slot;
 use crate::domain::time::Timestamp;
 
@@ -48,7 +49,7 @@ pub struct Surroundings<'a> {
 /// An event that is ready to be tried.
 pub enum Specimen {
     /// A call for the source's receiver to read, and what the git host would say if it were asked about it.
-    Posted { headers: Headers, body: Value, answer: Option<Box<HostAnswer>> },
+    Posted { headers: Headers, query: Query, body: Value, answer: Option<Box<HostAnswer>> },
     /// What a poll finds, or a person asks for.
     Found(Box<Occurrence>),
     /// Why there can be no such event.
@@ -57,7 +58,12 @@ pub enum Specimen {
 
 impl Specimen {
     fn posted(headers: &[(&str, &str)], body: Value) -> Self {
-        Self::Posted { headers: headers.iter().copied().collect(), body, answer: None }
+        Self::Posted {
+            headers: headers.iter().copied().collect(),
+            query: Query::default(),
+            body,
+            answer: None,
+        }
     }
 
     fn found(facts: Facts, payload: Value) -> Self {
@@ -108,7 +114,12 @@ impl Surroundings<'_> {
             | SourceKind::Hook => Vec::new(),
         };
         let named = named.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        Ok(Specimen::Posted { headers: headers.iter().chain(named).collect(), body, answer: None })
+        Ok(Specimen::Posted {
+            headers: headers.iter().chain(named).collect(),
+            query: Query::default(),
+            body,
+            answer: None,
+        })
     }
 
     /// The entries of one of the filters' lists.

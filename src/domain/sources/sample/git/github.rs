@@ -8,6 +8,7 @@ use crate::domain::git::deliveries::FeedbackKind;
 use crate::domain::git::{HostAnswer, PullRequest};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::pattern::WorkflowPatterns;
+use crate::domain::query::Query;
 use crate::domain::sources::sample::{Specimen, Surroundings, Typed};
 
 const WORKFLOWS: &str = ".github/workflows";
@@ -78,6 +79,7 @@ impl SampleFormat for GitHub {
 pub(super) fn delivery(headers: &[&str], event: &str, body: Value, answer: Option<HostAnswer>) -> Specimen {
     Specimen::Posted {
         headers: headers.iter().map(|name| (*name, event)).collect(),
+        query: Query::default(),
         body,
         answer: answer.map(Box::new),
     }

@@ -9,6 +9,7 @@ use crate::domain::git::{HostAnswer, HostKind};
 use crate::domain::headers::Headers;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
+use crate::domain::query::Query;
 use crate::domain::sources::host_events;
 use crate::domain::sources::sample::{Specimen, Surroundings, Typed};
 use crate::domain::text::plain;
@@ -114,7 +115,7 @@ fn delivery(body: Value, answer: Option<HostAnswer>) -> Specimen {
     let kind = plain(&body["object_kind"]).replace("build", "job");
     let words: Vec<String> = kind.split('_').map(capitalized).collect();
     let headers = Headers::from_iter([("x-gitlab-event", format!("{} Hook", words.join(" ")))]);
-    Specimen::Posted { headers, body, answer: answer.map(Box::new) }
+    Specimen::Posted { headers, query: Query::default(), body, answer: answer.map(Box::new) }
 }
 
 fn issue(scene: &Scene, Deed { number, title, .. }: &Deed, typed: &mut Typed<'_>) -> Value {
