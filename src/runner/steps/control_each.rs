@@ -36,7 +36,7 @@ impl Executor for EachStep {
                 (0, _) => "The list is empty".to_owned(),
                 (count, 0) => format!("Went through {}", counted(count, "item")),
                 (count, failed) => {
-                    format!("Went through {}. In {failed}, a step failed", counted(count, "item"))
+                    format!("Went through {}. A step failed in {failed} of them", counted(count, "item"))
                 }
             });
             return Ok(next);

@@ -2,6 +2,7 @@
 
 use super::tab::{Page, Tab};
 use super::template_form::Editor;
+use crate::files::assert_says;
 use crate::runs::each::{each, order, posting};
 use crate::runs::note;
 use crate::support::*;

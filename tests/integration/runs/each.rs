@@ -2,6 +2,7 @@
 
 use super::repeats::{is, repeat};
 use super::*;
+use crate::files::assert_says;
 
 pub fn each(items: &str, steps: Value) -> Value {
     json!({ "id": "lines", "kind": "control.each", "items": items, "steps": steps })
