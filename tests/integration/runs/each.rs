@@ -93,6 +93,20 @@ fn whatever_stands_where_the_list_should_is_gone_through_or_named() {
 }
 
 #[test]
+fn results_that_are_too_large_fail_the_step_and_are_never_cut() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    recorder.script((0..10).map(|_| Answer::status(200).body(json!("x".repeat(220_000)))));
+    let reading = |output: &str| {
+        let end = note("end", &format!("{{{{steps.lines.results.*.call.{output} | count}}}}"));
+        app.run_steps(json!([each("payload.lines", json!([recorder.step("call")])), end]), order(5))
+    };
+
+    assert_ended(&reading("body"), "FAILED", "the results that later steps read are over 1 MB");
+    assert_eq!(last_text(&reading("status")), "5");
+}
+
+#[test]
 fn a_failure_names_its_item_and_a_resume_goes_on_at_that_item() {
     let app = TestApp::start();
     let recorder = app.recorder();
@@ -129,7 +143,7 @@ fn an_item_may_be_skipped_retried_or_passed_after_a_failure() {
     let run = app.start_steps(json!([each("payload.lines", json!([call])), end]), order(3));
 
     app.waiting(&run, "RETRY");
-    app.advance(MINUTE);
+    app.clock.advance(MINUTE);
 
     assert_eq!(last_text(&app.finished(&run)), "1 [true,false]");
     assert_eq!(keys(&recorder), ["call.item2", "call.item3", "call.item3"]);
@@ -171,6 +185,11 @@ fn lists_and_repeats_may_be_inside_one_another() {
     assert_succeeded(&app.run_steps(json!([twice(json!([orders(json!([asking]))]))]), payload));
     assert_eq!(posted(&recorder), ["A1", "B1", "C1", "A2", "B2", "C2"]);
     assert_eq!(keys(&recorder)[2..4], ["call.item3", "call.item1.round2"]);
+
+    let tab = crate::pages::tab::Tab::of(&app, &app.cast.lead.email);
+    let rows =
+        app.runs().into_iter().map(|run| tab.open(&format!("/runs/{}", id(&run))).texts(".item-row").len());
+    assert_eq!(Vec::from_iter(rows), [6, 3, 3], "each round shows its own items");
 }
 
 #[test]

@@ -13,11 +13,14 @@ fn a_hundred_items_with_a_write_each_fit_the_default_budgets() {
     let app = TestApp::start();
     let recorder = app.recorder();
     let call = with(posting(&recorder, "{{item.sku}}"), json!({ "maxCostUsd": 0.01 }));
+    let done =
+        with(posting(&recorder, "{{steps.lines.results.*.call.status | count}}"), json!({ "id": "done" }));
 
-    let run = app.run_steps(json!([each("payload.lines", json!([call])), recorder.step("done")]), order(100));
+    let run = app.run_steps(json!([each("payload.lines", json!([call])), done]), order(100));
 
     assert_succeeded(&run);
     assert_eq!((recorder.calls().len(), &run["usage"]["externalWrites"]), (101, &json!(101)));
+    assert_eq!(recorder.calls()[100].body["text"], "100");
     let listed = &app.runs()[0];
     assert_eq!(column(&listed["steps"], "id"), json!(["lines", "call", "lines", "done"]));
     assert_eq!([&listed["costUsd"], &run["costUsd"]], [1, 1]);

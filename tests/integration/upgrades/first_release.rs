@@ -207,7 +207,8 @@ fn a_stored_budget_of_ten_writes_is_the_default_unless_someone_chose_it() {
     ));
 
     let writes = |id: &str| {
-        app.admin().get(&format!("/api/v1/automations/{id}")).is(200)["runBudget"]["externalWrites"].clone()
+        app.admin().get(&format!("/api/v1/automations/events/{id}")).is(200)["runBudget"]["externalWrites"]
+            .clone()
     };
 
     assert_eq!([writes(untouched), writes(chosen)], [Value::Null, json!(10)]);
