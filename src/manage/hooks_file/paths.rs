@@ -31,6 +31,9 @@ impl CommandPaths {
         if program.is_empty() {
             return Err("it has no execute-command".to_owned());
         }
+        if [&program, &named].iter().any(|path| path.get(1..3) == Some(r":\")) {
+            return Err("its paths are those of Windows; give the ones on this server".to_owned());
+        }
         let is_on_path = named.is_empty() && !program.contains('/');
         let is_relative = match named.as_str() {
             "" => !is_on_path && !program.starts_with('/'),
