@@ -163,6 +163,11 @@ fn decide_again_reads_them_and_nothing_is_guessed_where_they_were_not_kept() {
             format!("/api/v1/automations/events/{automation}/fires/{}/retry", text(&sent["decisionId"]));
         app.lead().post(&path, json!({}))
     };
+    app.change_automation(
+        &automation,
+        json!({ "condition": { "path": "payload.id", "op": "is_not", "value": "0" } }),
+    );
+    let filtered = send(&endpoint, "0", "dry=1", "eu");
     send(&endpoint, "1", "", "eu");
     let old = send(&endpoint, "2", "dry=1", "eu");
     app.settle();
@@ -176,12 +181,19 @@ fn decide_again_reads_them_and_nothing_is_guessed_where_they_were_not_kept() {
     let change = json!({ "condition": { "path": "query.dry", "op": "is_empty" }, "cooldownMinutes": 0 });
     let tried =
         app.lead().post(&format!("/api/v1/automations/{automation}/backtest"), change.clone()).is(200);
-    assert_eq!(tried["unknownEvents"], 2, "{tried}");
+    assert_eq!(tried["unknownEvents"], 3, "{tried}");
     app.change_automation(&automation, change);
     assert_mentions(&retry(&old).refuses(409, "NOT_RETRYABLE")["detail"], "It cannot be told");
-    app.lead().post(&format!("/api/v1/deliveries/{}/replay", text(&old["deliveryId"])), json!({}));
-    let why_not = app.lead().get(&format!("/api/v1/automations/{automation}/why-not")).is(200);
-    assert!(why_not.to_string().contains("It cannot be told"), "{why_not}");
+    for (event, cause) in [(&old["decisionId"], "SUPPRESSED_COOLDOWN"), (&filtered["deliveryId"], "NOT_KEPT")]
+    {
+        let path = format!("/api/v1/automations/{automation}/why-not?event={}", text(event));
+        let answer = app.lead().items(&path).remove(0);
+        assert_mentions(&answer["finding"], "It cannot be told");
+        assert_eq!(answer["cause"], cause);
+    }
+    app.lead()
+        .post(&format!("/api/v1/deliveries/{}/replay", text(&filtered["deliveryId"])), json!({}))
+        .is(200);
     assert_eq!(app.runs().len(), 1);
 
     assert_eq!(retry(&new).outcome(), "STARTED");

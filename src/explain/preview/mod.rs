@@ -95,14 +95,19 @@ impl<'a> Previewer<'a> {
         let are_inputs_whole = is_real && prepared.is_some();
         let declared = schema.map(InputSchema::declared).unwrap_or_default();
         let defaults = declared.into_iter().filter_map(|input| Some((input.key, input.default?)));
-        let runtime = example.map_or(json!({}), |Example { occurrence, delivery, .. }| {
-            let (payload, at) =
-                (occurrence.payload.json().clone(), delivery.as_ref().map_or(now, |(_, at)| *at));
-            json!({ BATCH_ROOT: [batch::element(occurrence.keys_with_request(), payload, at)] })
-        });
+        let keys = example.map(Example::keys).unwrap_or_default();
+        // As in a run, a sender's own key of that name keeps its meaning.
+        let runtime = example.filter(|_| keys.get(BATCH_ROOT).is_none()).map_or(
+            json!({}),
+            |Example { occurrence, delivery, .. }| {
+                let (payload, at) =
+                    (occurrence.payload.json().clone(), delivery.as_ref().map_or(now, |(_, at)| *at));
+                json!({ BATCH_ROOT: [batch::element(occurrence.keys_with_request(), payload, at)] })
+            },
+        );
         Self {
             example,
-            keys: example.map(Example::keys).unwrap_or_default(),
+            keys,
             inputs: prepared.unwrap_or_else(|| defaults.collect()).into(),
             are_inputs_whole,
             runtime,

@@ -76,6 +76,11 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
             let finding = if is_as_it_was { past.finding.clone() } else { now(reason) };
             obstacle(automation, fate, Some(cause), finding, Vec::new())
         }
+        Prospect::PassedOver { reason, .. } if fate == Fate::Unfit(ValueFault::NotKept) => {
+            let finding =
+                sentence![&event.summary, " cannot be judged again. ", reason, EARLIER, &event.reason];
+            obstacle(automation, fate, None, finding, Vec::new())
+        }
         Prospect::PassedOver { reason, clauses, .. } => {
             let failed = Vec::from_iter(clauses.iter().filter(|clause| !clause.holds).cloned());
             let rule = |clauses: &[Clause]| {

@@ -7,6 +7,9 @@ use crate::pages::prelude::*;
 /// The name of the field that asks for the list. Its value is the name of the control that the list is for.
 pub const PICK: &str = "pick";
 
+const WHOLE_BODY: [(&str, &str); 2] =
+    [("payload", "The whole body"), ("payload.", "A part of the body that arrived; type its name")];
+
 #[derive(Template)]
 #[template(path = "editing/placeholders.html")]
 pub struct PlaceholderPicker {
@@ -103,8 +106,10 @@ impl PlaceholderPicker {
     /// Adds the source's own keys, and the fields of the example's body, query and headers.
     pub fn add_example(&mut self, example: &Example, shell: &Shell) {
         let (payload, origin) = (&example.occurrence.payload, origin_of(example, shell));
-        self.add_noted("Body", origin.clone(), Offer::below(&Path::of_root("payload"), payload.json()));
-        self.add_noted("The source's keys", origin, keys_of(example));
+        let mut of_body = Vec::from(WHOLE_BODY.map(|(path, words)| Offer::new(path, words)));
+        of_body.extend(Offer::below(&Path::of_root("payload"), payload.json()));
+        self.add_noted("The source's keys", origin.clone(), keys_of(example));
+        self.add_noted("Body", origin, of_body);
         if !example.occurrence.facts.source().has_head() {
             return;
         }
@@ -128,10 +133,9 @@ impl PlaceholderPicker {
             ("trigger.source", "The kind of source"),
             ("trigger.event", "The event's name"),
             ("trigger.actor", "Who caused it"),
-            ("payload.", "A part of the body that arrived; type its name"),
-            ("payload", "The whole body"),
         ];
         self.add("Event", offers(&of_event));
+        self.add("Body", offers(&WHOLE_BODY));
         self.add("Time", offers(&[("now", "The time, in UTC"), ("today", "The date, in UTC")]));
     }
 }

@@ -175,6 +175,11 @@ impl PreviewPanel {
         }
     }
 
+    /// The parts of a sentence, each with whether it stood between backticks.
+    fn spans<'a>(&self, sentence: &'a str) -> Vec<(&'a str, bool)> {
+        sentence.split('`').zip([false, true].into_iter().cycle()).collect()
+    }
+
     fn is_empty(&self) -> bool {
         self.unfinished.is_empty()
             && self.fields.is_empty()
