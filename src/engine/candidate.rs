@@ -16,8 +16,8 @@ use crate::domain::payload::unpacked_bytes;
 use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, Occurrence};
 use crate::domain::text::clip;
-use crate::policy::launch;
 use crate::policy::readiness::Readiness;
+use crate::policy::{batches, launch};
 use crate::store::Json;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::NewRun;
@@ -198,7 +198,6 @@ impl Candidate {
             _ => launch::template(catalog, team, &automation.template_id),
         };
         let reads_payload = template.as_ref().is_ok_and(|version| version.steps.reads_occurrence());
-        let reads_batch = template.as_ref().is_ok_and(|version| version.steps.reads_batch());
         let requested_by = needs.requested_by.or(user);
         let run =
             target.and_then(|_| matched.run(&decision, template, repository, &organizations, requested_by));
@@ -216,7 +215,7 @@ impl Candidate {
             start: run.ok().map(queued),
             payload: Some(matched.payload_to_keep()),
             handling: CandidateMode::Immediate,
-            batching: Batching::of(automation.limits.0, reads_batch),
+            batching: batches::rules(catalog, automation),
             is_gatherable,
             brings_batch: false,
             duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },

@@ -1,7 +1,7 @@
 //! Listing and discarding held decisions, and the alerts that tell of them.
 
 use super::automations;
-use super::batches::Fronts;
+use super::batches::{WaitingBatch, WaitingBatches};
 use super::decisions::{self, DecisionView};
 use super::prelude::*;
 use crate::domain::guards::DecisionCause;
@@ -40,18 +40,16 @@ pub struct HoldQuery {
 /// Only the first decision in a line is judged again, so what the others wait for is worked out here.
 fn view(
     tx: &mut Transaction<'_>,
-    fronts: &mut Fronts,
+    waiting: &mut WaitingBatches,
     mut decision: Decision,
     mut hold: Hold,
 ) -> Result<HoldView> {
-    let front = fronts.batch_of(tx, &hold)?;
+    let batch = waiting.of(tx, &hold)?;
     // The events of a batch wait for whatever its first one does.
-    if let Some(head) = front.map(|front| &front.holds[0]).filter(|_| !hold.head) {
-        if head.held_for != HeldFor::Batch {
-            decision.cause = head.cause(tx.conn)?.map(Json);
-        }
-        hold = head.clone();
+    if let Some(WaitingBatch { front, cause }) = batch {
+        (hold, decision.cause) = (front.holds[0].clone(), cause.clone().map(Json));
     }
+    let front = batch.map(|batch| &batch.front);
     let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
     let automation = tx.catalog.automations.get(&decision.automation_id);
     let stop = automation.and_then(|automation| automation.failure_stop.as_deref());
@@ -59,7 +57,7 @@ fn view(
         _ if stop.is_some() => HeldFor::SwitchedOff,
         _ if pause.is_some() => HeldFor::Pause,
         HeldFor::Debounce if tx.now < hold.quiet_at => HeldFor::Debounce,
-        HeldFor::Batch => HeldFor::Batch,
+        HeldFor::Batch if batch.is_some() => HeldFor::Batch,
         stored @ (HeldFor::Limit | HeldFor::Lookup | HeldFor::Fault) => stored,
         _ => HeldFor::Turn,
     };
@@ -95,8 +93,8 @@ pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TxFuture<
     caller.read(move |tx| {
         let visibility = tx.actor.visibility(tx.catalog);
         let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
-        let mut fronts = Fronts::default();
-        page.try_map(|(decision, hold)| view(tx, &mut fronts, decision, hold))
+        let mut waiting = WaitingBatches::default();
+        page.try_map(|(decision, hold)| view(tx, &mut waiting, decision, hold))
     })
 }
 
@@ -104,7 +102,9 @@ pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TxFuture<
 pub fn of_decision(caller: &Caller, id: DecisionId) -> TxFuture<'_, Option<HoldView>> {
     caller.read(move |tx| {
         let decision = decisions::find(tx, &id)?;
-        Hold::find(tx.conn, &id)?.map(|hold| view(tx, &mut Fronts::default(), decision, hold)).transpose()
+        Hold::find(tx.conn, &id)?
+            .map(|hold| view(tx, &mut WaitingBatches::default(), decision, hold))
+            .transpose()
     })
 }
 

@@ -40,6 +40,7 @@ pub(super) fn hidden_among(tx: &mut Transaction<'_>, ids: Vec<DecisionId>) -> Re
 fn load<'a>(tx: &mut Transaction<'_>, ids: impl IntoIterator<Item = &'a DecisionId>) -> Result<Lineages> {
     let (mut found, visibility) = (lineages::load(tx.conn, ids)?, tx.actor.visibility(tx.catalog));
     lineages::add_runs(tx.conn, &mut found)?;
+    super::batches::explain_followers(tx, &mut found)?;
     found.runs.retain(|_, run| visibility.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
     Ok(found)
 }

@@ -2,6 +2,7 @@
 
 pub mod actors;
 pub mod agent_trust;
+pub(crate) mod batches;
 pub mod bodies;
 pub(crate) mod coding_agent;
 pub mod grants;

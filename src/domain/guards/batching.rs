@@ -178,11 +178,12 @@ pub fn follow(
 }
 
 /// The cause of the event that led a batch, once it is known how many events went with it.
-pub fn led_with(led: DecisionCause, followers: usize) -> DecisionCause {
+pub fn led_with(led: DecisionCause, followers: usize, hurried_at: Option<Timestamp>) -> DecisionCause {
     match led.outcome() {
         outcome if outcome.passed() => DecisionCause::StartedBatch {
             events: followers as u32 + 1,
             observes: outcome == Outcome::WouldStart,
+            hurried_at,
         },
         _ => led,
     }

@@ -33,6 +33,8 @@ pub enum DecisionCause {
     StartedBatch {
         events: u32,
         observes: bool,
+        /// When someone asked for the batch to start before its time.
+        hurried_at: Option<Timestamp>,
     },
     Batched {
         run: RunId,
@@ -267,7 +269,7 @@ impl DecisionCause {
             WouldStart { caused_by } => {
                 passed(caused_by).and(" The automation only observes, so no run started.")
             }
-            StartedBatch { events, observes } => {
+            StartedBatch { events, observes, hurried_at } => {
                 let events = counted(*events, "event");
                 let rest = match observes {
                     true => {
@@ -275,7 +277,11 @@ impl DecisionCause {
                     }
                     false => format!("One run took its batch of {events}."),
                 };
-                sentence!["Every guard passed. ", rest]
+                sentence![
+                    "Every guard passed. ",
+                    rest,
+                    hurried_at.map_or("", |_| " Someone had it start early.")
+                ]
             }
             Batched { run } if *run == RunId::simulated() => {
                 "A simulated run took it with the rest of its batch.".into()
@@ -373,14 +379,16 @@ impl DecisionCause {
                 " It is tried every minute, and those behind it wait."
             ],
             Debouncing { until } => sentence!["Waiting until ", *until, " in case a newer one follows."],
-            Gathering { scope, until: Some(until) } => sentence![
-                format!("It begins a batch for {scope}, which gathers events until "),
-                *until,
-                " or until it is full."
-            ],
-            Gathering { scope, until: None } => {
-                sentence!["It waits with the other events of a batch for ", scope, "."]
+            Gathering { scope, until: Some(until) } => {
+                sentence![
+                    "It waits in a batch for ",
+                    scope,
+                    ", which goes at ",
+                    *until,
+                    " or when it is full."
+                ]
             }
+            Gathering { scope, until: None } => sentence!["It waits in a batch for ", scope, "."],
             BehindOthers { scope } => {
                 sentence!["Waiting its turn behind what is already held for ", scope, "."]
             }

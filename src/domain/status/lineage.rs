@@ -117,6 +117,10 @@ impl Lineages {
         self.decisions.values().flat_map(BTreeMap::values)
     }
 
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut DecisionState> {
+        self.decisions.values_mut().flat_map(BTreeMap::values_mut)
+    }
+
     /// Every decision of the event that these decisions are about, oldest first.
     pub fn of<'a>(&self, ids: impl IntoIterator<Item = &'a DecisionId>) -> Vec<&DecisionState> {
         let lineages = ids.into_iter().filter_map(|id| self.decisions.get(self.firsts.get(id).unwrap_or(id)));

@@ -1,6 +1,7 @@
 //! The `email` step: one mail, sent through the SMTP integration.
 
 use super::prelude::*;
+use crate::domain::placeholder::{BATCH_ROOT, RenderError};
 use crate::domain::text::plain;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +18,14 @@ pub struct EmailStep {
 pub struct Outputs {
     /// Who was mailed
     pub to: Vec<Email>,
+}
+
+impl EmailStep {
+    /// A digest is never cut, since that would leave out events without anyone being told.
+    pub fn render_body(&self, scope: &Scope<'_>) -> Result<String, RenderError> {
+        let is_digest = self.body.paths().any(|path| path.root == BATCH_ROOT);
+        self.body.render(scope, if is_digest { Escaping::Text } else { Escaping::Prose })
+    }
 }
 
 impl StepType for EmailStep {

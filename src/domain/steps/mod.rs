@@ -2,6 +2,7 @@
 //! `runner/steps`, and one line in the list below.
 
 pub(crate) mod back_off;
+mod batch_room;
 mod body;
 pub(crate) mod forecast;
 mod form_body;

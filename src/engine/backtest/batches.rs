@@ -17,7 +17,10 @@ fn front(line: &Line, rules: Batching, now: Timestamp) -> Batch {
         bytes: held.attempt.gathered.map_or(0, |(_, bytes)| bytes),
     };
     let held_for = line.front().and_then(|head| head.cause.held_for()).unwrap_or(HeldFor::Batch);
-    rules.front(line.iter().map(gathered), held_for, None, now)
+    let hurried_at = line.front().and_then(|head| head.attempt.hurried_at());
+    let batch = rules.front(line.iter().map(gathered), held_for, hurried_at.filter(|at| *at <= now), now);
+    // The simulation knows beforehand when someone will press the button.
+    Batch { due_at: batch.due_at.min(hurried_at.unwrap_or(Timestamp::NEVER)), ..batch }
 }
 
 impl Simulator {
@@ -75,7 +78,8 @@ impl Simulator {
             taken += usize::from(verdict.cause.outcome().is_batched());
             self.settle(follower, &verdict.cause);
         }
-        self.settle(leader, &batching::led_with(led, taken));
+        let cause = batching::led_with(led, taken, leader.hurried_at().filter(|at| *at <= now));
+        self.settle(leader, &cause);
     }
 
     fn keep_waiting(&self, head: &mut HeldDecision, verdict: Verdict) {

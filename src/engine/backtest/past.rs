@@ -36,6 +36,8 @@ pub struct ActualDecision {
     pub contributions: Vec<Contribution>,
     /// Whether the outcome rests on more than the automation and the log.
     pub is_from_outside: bool,
+    /// When someone had the batch that it led start early.
+    pub hurried_at: Option<Timestamp>,
     chain: Chain,
 }
 
@@ -73,6 +75,10 @@ impl BatchHistory {
             run: run.and_then(|id| self.runs.get(id)).cloned(),
             contributions: run.and_then(|id| self.contributions.get(id)).cloned().unwrap_or_default(),
             is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),
+            hurried_at: match decision.cause.as_deref().map(DecisionCause::underlying) {
+                Some(DecisionCause::StartedBatch { hurried_at, .. }) => *hurried_at,
+                _ => None,
+            },
             chain: decision.chain.as_deref().cloned().unwrap_or_default(),
         })
     }

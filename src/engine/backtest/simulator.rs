@@ -70,6 +70,11 @@ pub struct SimulatedDecision {
 }
 
 impl SimulatedDecision {
+    /// When someone really had the batch that this event led start early.
+    pub fn hurried_at(&self) -> Option<Timestamp> {
+        self.real.as_ref()?.hurried_at
+    }
+
     pub fn new(
         mut candidate: Candidate,
         delivery: Option<&DeliveryId>,

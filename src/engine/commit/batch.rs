@@ -68,7 +68,7 @@ impl GroupState<'_> {
             self.conclude(event, verdict, now);
         }
         if let Some(((leader, followers), verdict)) = rest.split_first_mut().zip(led) {
-            self.start_batch(conn, leader, followers, verdict, now)?;
+            self.start_batch(conn, leader, followers, verdict, head.hurried_at, now)?;
         }
         let receipts = events.iter().map(|event| save_released(conn, event));
         Ok(receipts.collect::<QueryResult<Vec<_>>>()?.into_iter().next())
@@ -112,6 +112,7 @@ impl GroupState<'_> {
         leader: &mut Candidate,
         followers: &mut [Candidate],
         verdict: Verdict,
+        hurried_at: Option<Timestamp>,
         now: Timestamp,
     ) -> QueryResult<()> {
         let led = verdict.cause.clone();
@@ -128,7 +129,7 @@ impl GroupState<'_> {
                 taken.push(&follower.decision);
             }
         }
-        leader.decision.set_cause(released(batching::led_with(led, taken.len()), now));
+        leader.decision.set_cause(released(batching::led_with(led, taken.len(), hurried_at), now));
         if run.is_none() {
             return Ok(());
         }

@@ -9,7 +9,7 @@ impl Executor for EmailStep {
         let mail = Mail {
             to: work.grants().recipients(&self.to.render(scope, Escaping::Header)?)?,
             subject: self.subject.render(scope, Escaping::Line)?,
-            body: self.body.render(scope, Escaping::Prose)?,
+            body: self.render_body(scope)?,
             message_id: work.idempotency_key(),
             cause: Some(work.cause_marker()),
         };

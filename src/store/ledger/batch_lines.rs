@@ -32,6 +32,16 @@ impl Front {
     }
 }
 
+/// The places of those of these decisions that are held.
+pub fn holds_of(conn: &mut Conn, ids: &[&DecisionId]) -> QueryResult<Vec<Hold>> {
+    let mut found = Vec::new();
+    for ids in ids.chunks(1000) {
+        let query = holds::table.filter(holds::decision_id.eq_any(ids.iter().copied()));
+        found.extend(on!(conn, |conn| query.load::<Hold>(conn))?);
+    }
+    Ok(found)
+}
+
 /// How much a line holds, and the place of its last.
 pub fn extent(conn: &mut Conn, line: &Key) -> QueryResult<(LineSize, i64)> {
     // PostgreSQL would make the sum a decimal.

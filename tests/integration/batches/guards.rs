@@ -23,6 +23,9 @@ fn a_limit_keeps_a_batch_waiting_and_gathering_whatever_when_limited_says() {
         digest.gather(&app, "f g");
         assert_eq!(after(&app, HOUR).len(), 2);
         assert_eq!(app.open_alerts(), ["DAILY_CAP"]);
+        assert_mentions(&app.last_delivery()["statuses"][0]["reason"], "cap of 2 runs");
+        let why_not = app.lead().get(&digest.path("why-not")).is(200);
+        assert_mentions(&why_not["items"][0]["finding"], "cap of 2 runs");
         assert_eq!(after(&app, DAY), ["a b c", "d e", "f g"]);
     }
 }

@@ -67,8 +67,9 @@ fn the_manuals_daily_digest_sends_one_mail() {
     let create = |path, body: &str| id(&app.lead().post(path, serde_json::from_str(body).unwrap()).is(201));
     let template = create("/api/v1/workflow-templates", blocks[0]);
     create("/api/v1/automations/events", &blocks[1].replace("tpl_…", &template));
-    for (kind, title) in [("bug", "Größe"), ("question", "Login"), ("bug", "Export")] {
-        endpoint.emit(json!({ "id": title, "type": kind, "title": title })).is(202);
+    let long = "word ".repeat(8000);
+    for (kind, title) in [("bug", "Größe"), ("question", long.as_str()), ("bug", "Export")] {
+        endpoint.emit(json!({ "id": title.len().to_string(), "type": kind, "title": title })).is(202);
         after(&app, HOUR * 7);
     }
     assert!(mailpit.letters().is_empty());
@@ -78,8 +79,6 @@ fn the_manuals_daily_digest_sends_one_mail() {
     let letters = mailpit.letters();
     let [letter] = letters.as_slice() else { panic!("{} letters", letters.len()) };
     assert_eq!(letter.parsed["Subject"], "3 new tickets");
-    assert_eq!(
-        Vec::from_iter(text(&letter.parsed["Text"]).lines().take(3)),
-        ["- Größe", "- Login", "- Export"]
-    );
+    let lines = Vec::from_iter(text(&letter.parsed["Text"]).lines());
+    assert_eq!([lines[0], lines[2]], ["- Größe", "- Export"]);
 }

@@ -63,6 +63,20 @@ fn a_batch_is_also_full_by_the_size_of_its_bodies() {
 }
 
 #[test]
+fn a_batch_is_full_when_its_run_could_not_write_for_more_events() {
+    let app = TestApp::start();
+    let receiver = app.recorder();
+    let each =
+        json!({ "id": "each", "kind": "control.each", "items": "batch", "steps": [receiver.step("one")] });
+    let steps = json!([listing_ids(), each, receiver.step("all")]);
+    let digest = Digest::at(&app, json!({}), steps, json!({ "runBudget": { "externalWrites": 3 } }));
+    digest.gather(&app, "a b c");
+
+    assert_eq!(after(&app, HOUR), ["a b", "c"]);
+    assert_eq!(column(&json!(app.runs()), "status"), json!(["SUCCESS", "SUCCESS"]));
+}
+
+#[test]
 fn a_person_can_start_a_batch_or_a_run_of_their_own_at_once() {
     let app = TestApp::start();
     let digest = Digest::new(&app, json!({ "batchBy": "automation" }));
@@ -71,11 +85,15 @@ fn a_person_can_start_a_batch_or_a_run_of_their_own_at_once() {
     assert_eq!(call(json!({ "payload": { "id": "c" } })), "HELD");
     assert_eq!(call(json!({ "payload": { "id": "own" }, "inputs": { "description": "Mine" } })), "STARTED");
 
+    after(&app, MINUTE);
     assert_eq!(act_on(&app, &decisions[1], "start-batch").is(200), json!({ "events": 3 }));
 
     assert_eq!(by_now(&app), ["own", "a b c"]);
     act_on(&app, &decisions[1], "start-batch").refuses(409, "CONFLICT");
     assert_mentions(&app.admin().items("/api/v1/audit")[0]["summary"], "early, with 3 events");
+    after(&app, MINUTE);
     digest.gather(&app, "d");
     assert_eq!(by_now(&app).len(), 2);
+    let tried = app.lead().post(&digest.path("backtest"), json!({})).is(200);
+    assert_eq!(tried["summary"], "Would have started 2 runs, just as it did.");
 }

@@ -59,7 +59,7 @@ const FIELDS: [Field; 18] = [
         .help("From the first event. 3600 is an hour and 86400 a day. 0 gives each event its own run."),
     Field::new("batchMaxEvents", "Events in a batch, at most", Count)
         .help("Up to 1000. A full batch goes at once, and the rest begin the next."),
-    Field::new("batchBy", "How many batches gather at a time", Text),
+    Field::new("batchBy", "Batches", Text),
     Field::new("runBudget.wallClockMinutes", "Minutes of work", Count).help(
         "Waiting is free. Left empty: 10, or 60 with a list or the coding agent, or 180 if that runs in a loop.",
     ),
