@@ -62,6 +62,7 @@ pub(crate) mod resume;
 pub mod route_group;
 pub(crate) mod run_health;
 pub(crate) mod runs;
+pub(crate) mod same_body;
 pub(crate) mod schedule;
 pub(crate) mod schema;
 pub mod secret;

@@ -92,7 +92,8 @@ impl<'a> MatchedOccurrence<'a> {
         readings.iter().filter_map(alias).collect()
     }
 
-    /// The subjects that a git host's body has under the automation's when for any of that host's events.
+    /// The subjects that a git host's body has under the automation's when for any of that host's events, and
+    /// the one that a signed call without an id has.
     pub(super) fn body_subjects(&self, owner: &OwnerKey, readings: &[Occurrence]) -> Vec<Key> {
         let mut keys = Vec::new();
         for Occurrence { facts, .. } in readings {
@@ -101,6 +102,13 @@ impl<'a> MatchedOccurrence<'a> {
             {
                 let namespace = KeyNamespace::new(facts.source(), owner, self.automation);
                 keys.extend(event.subjects().map(|subject| namespace.named("subject", &subject).key));
+            }
+            if let Facts::Inbound(event) = facts
+                && let Some(signed) = event.signed_call()
+            {
+                keys.push(
+                    KeyNamespace::new(facts.source(), owner, self.automation).named("subject", &signed).key,
+                );
             }
         }
         keys

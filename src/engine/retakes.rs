@@ -8,6 +8,8 @@ use std::collections::{HashMap, HashSet};
 use super::candidate::Candidate;
 use super::plan::Plan;
 use super::prelude::*;
+use crate::domain::same_body;
+use crate::domain::sources::Facts;
 use crate::domain::status::{self, DecisionState, Lineages};
 use crate::domain::trace::{EventKey, TraceEntry, number_events};
 use crate::store::QueryResult;
@@ -148,11 +150,32 @@ impl Retakes {
             }
             // The same body is the same event only if it arrived at about the same time.
             (Some(key), Some(lapse), Some(at)) if is_new => {
-                lineages::with_identity_between(conn, key, (at - lapse, at + lapse))
+                let mut same = lineages::with_identity_between(conn, key, (at - lapse, at))?;
+                same.extend(later_resends(conn, key, at)?);
+                Ok(same)
             }
             _ => Ok(Vec::new()),
         }
     }
+}
+
+/// The decisions about later copies of a body that arrived at `at`. Each copy's own window says how far back it is a
+/// resend, since that is shorter for one that followed another body.
+fn later_resends(conn: &mut Conn, key: &Key, at: Timestamp) -> QueryResult<Vec<DecisionId>> {
+    let mut resends = Vec::new();
+    for id in lineages::with_identity_between(conn, key, (at, at + same_body::AT_TRIGGERS))? {
+        let Some(later) = Decision::find(conn, &id)? else { continue };
+        let window =
+            Facts::read(later.source, &later.facts).ok().and_then(|facts| facts.keys().identity_lapses);
+        if later
+            .delivery_id
+            .zip(window)
+            .is_some_and(|(delivery, window)| delivery < DeliveryId::floor(at + window))
+        {
+            resends.push(id);
+        }
+    }
+    Ok(resends)
 }
 
 /// Why Decide again cannot take a decision, given the one that has started its event's run or holds it.

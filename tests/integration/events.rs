@@ -21,7 +21,7 @@ fn answers_come_in_their_stated_order() {
     endpoint.autoswe("{").send().refuses(409, "ENDPOINT_DISABLED");
     app.lead().patch(&format!("/api/v1/endpoints/{}", endpoint.id), json!({ "enabled": true })).is(200);
     endpoint.autoswe("{").send().refuses(400, "INVALID_EVENT");
-    endpoint.emit(json!({ "id": "e1" })).refuses(422, "EVENT_TYPE_MISSING");
+    assert_eq!(endpoint.emit(json!({ "id": "e0" })).is(202)["ignored"], true);
 
     let event = json!({ "id": "e1", "type": "order.line.added" });
     let started = endpoint.emit(event.clone()).is(202);

@@ -347,6 +347,7 @@ impl Hook {
             subject: id.clone(),
             scope: self.id.clone(),
             time: None,
+            stand_in: None,
             payload: request,
             id,
         }

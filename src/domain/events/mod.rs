@@ -14,6 +14,7 @@ mod preset;
 mod read;
 mod sample;
 mod senders;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 mod typed_call;
@@ -33,6 +34,7 @@ use self::preset::PresetDefinition;
 pub use self::preset::{Acknowledgement, Preset};
 pub use self::read::Event;
 pub use self::senders::{CallLimits, Resends};
+pub use self::stand_in::{KnownBy, StandIn};
 pub use self::typed_keys::TypeSuffixes;
 use super::invalid::Invalid;
 use super::request_head::QUERY_ROOT;

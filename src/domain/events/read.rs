@@ -1,11 +1,15 @@
 //! From a verified body to its events.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
 use super::locator::Locator;
+use super::stand_in::{StandIn, Unidentified};
 use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
+use crate::domain::payload::{BodyKind, MediaType};
 use crate::domain::placeholder::Items;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::query::Query;
@@ -13,6 +17,8 @@ use crate::domain::signature::Scheme;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
 
+/// The type of an event that names none.
+const DEFAULT_TYPE: &str = "event";
 /// The most events that one call may hold. An automation can hold as many while they wait for its limits.
 pub(super) const MAX_ITEMS: usize = 10_000;
 /// The most records that one call may hold, each of which may be many changes.
@@ -27,6 +33,24 @@ pub struct Event<'a> {
     pub scope: String,
     pub time: Option<Timestamp>,
     pub payload: &'a Value,
+    /// What its id is made of, if its sender gave it none.
+    pub stand_in: Option<StandIn>,
+}
+
+/// A call whose events are being read.
+struct Call<'c, 'a> {
+    headers: &'c Headers,
+    body_digest: &'c str,
+    envelope: Envelope<'c, 'a>,
+    /// How many of its events without an id have had each digest.
+    seen: HashMap<String, usize>,
+}
+
+/// A call that says the same thing twice means it twice, so each repeat gets a digest of its own.
+fn numbered(own: &str, seen: &mut HashMap<String, usize>) -> String {
+    let count = seen.entry(own.to_owned()).or_default();
+    *count += 1;
+    if *count == 1 { own.to_owned() } else { digest(format!("{own}\n{count}")) }
 }
 
 impl EndpointSpec {
@@ -41,30 +65,25 @@ impl EndpointSpec {
             cloudevents::check_body(body)?;
         }
         let envelope = Envelope::new(self, headers, query, body);
-        if !self.items_pointer.is_empty() || self.is_batch(body) {
-            let read = |(index, element)| {
-                self.event(&envelope, Some(element), body_digest)
-                    .ok_or_else(|| self.type_missing(Some(index)))
-            };
-            return self.items(body)?.into_iter().enumerate().map(read).collect();
+        let mut call = Call { headers, body_digest, envelope, seen: HashMap::new() };
+        let is_lines = body.is_array() && MediaType::of(headers).kind() == BodyKind::Ndjson;
+        if self.items_pointer.is_empty() && !self.is_batch(body) && !is_lines {
+            return Ok(vec![self.event(&mut call, None).ok_or_else(|| self.type_missing(None))?]);
         }
-        if !body.is_object() {
-            let hint =
-                if body.is_array() { " To take each element of a list, set itemsPointer to /." } else { "" };
-            return Err(Code::InvalidEvent.because(format!("The body must be a JSON object.{hint}")));
-        }
-        Ok(vec![self.event(&envelope, None, body_digest).ok_or_else(|| self.type_missing(None))?])
+        let read = |(index, element)| {
+            self.event(&mut call, Some((index, element))).ok_or_else(|| self.type_missing(Some(index)))
+        };
+        self.items(body)?.into_iter().enumerate().map(read).collect()
     }
 
-    /// Reads one event, or returns `None` if it has no type.
-    fn event<'a>(
-        &self,
-        envelope: &Envelope<'_, 'a>,
-        element: Option<&'a Value>,
-        body_digest: &str,
-    ) -> Option<Event<'a>> {
+    /// Reads the body, or an element at its place in the list. Returns `None` for a CloudEvent without a type.
+    fn event<'a>(&self, call: &mut Call<'_, 'a>, placed: Option<(usize, &'a Value)>) -> Option<Event<'a>> {
+        let (headers, body_digest, envelope, seen) =
+            (call.headers, call.body_digest, &call.envelope, &mut call.seen);
+        let (index, element) = placed.unzip();
         let mut kind = self.type_pointer.entries().map(|entry| envelope.scalar(entry, element));
-        let first = kind.next()??;
+        let untyped = || (self.format != Format::CloudEvents).then(|| DEFAULT_TYPE.to_owned());
+        let first = kind.next().flatten().or_else(untyped)?;
         let kind =
             clip(&[first].into_iter().chain(kind.flatten()).collect::<Vec<_>>().join("."), MAX_KEY_CHARS);
 
@@ -76,17 +95,25 @@ impl EndpointSpec {
         let parts = |locators: &Locators| -> Vec<Option<KeyPart>> {
             locators.entries().map(|entry| envelope.part(entry, element, &digest)).collect()
         };
-        let id = match complete(parts(&self.id_pointer)) {
-            // An id that is all the envelope's would make one event of every element.
-            Some(parts) if element.is_some() && parts.iter().all(|part| part.is_shared) => {
-                key(parts.iter().map(KeyPart::text).chain([digest.as_str()]))
-            }
-            Some(parts) => key(parts.iter().map(KeyPart::text)),
-            None => digest.clone(),
-        };
         let subject = complete(parts(&self.subject_pointer))
             .map(|parts| key(parts.iter().map(KeyPart::text)))
             .or_else(|| self.has_git_delivery_ids().then(|| digest.clone()));
+        let (id, stand_in) = match complete(parts(&self.id_pointer)) {
+            // An id that is all the envelope's would make one event of every element.
+            Some(parts) if element.is_some() && parts.iter().all(|part| part.is_shared) => {
+                (key(parts.iter().map(KeyPart::text).chain([digest.as_str()])), None)
+            }
+            Some(parts) => (key(parts.iter().map(KeyPart::text)), None),
+            None => self.stand_in(&Unidentified {
+                headers,
+                body: envelope.body,
+                body_digest,
+                kind: &kind,
+                digest: &numbered(&digest, seen),
+                index,
+                has_subject: subject.is_some(),
+            }),
+        };
         let scope = Some(parts(&self.scope_pointer))
             .filter(|parts| parts.iter().any(Option::is_some))
             .map(|parts| key(parts.iter().map(|part| part.as_ref().map_or("", KeyPart::text))));
@@ -97,6 +124,7 @@ impl EndpointSpec {
             payload: element.unwrap_or(envelope.body),
             kind,
             id,
+            stand_in,
         })
     }
 
@@ -120,7 +148,7 @@ impl EndpointSpec {
 
     /// The body's lists of events.
     fn lists<'a>(&self, body: &'a Value) -> Vec<Vec<&'a Value>> {
-        match self.is_batch(body) {
+        match self.items_pointer.is_empty() {
             true => Vec::from_iter(elements(body)),
             false => self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect(),
         }

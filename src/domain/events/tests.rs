@@ -173,23 +173,20 @@ fn a_body_sent_again_under_a_new_unsigned_id_keeps_its_subject() {
 }
 
 #[test]
-fn unreadable_bodies_say_what_is_wrong() {
-    let items = || json!({ "itemsPointer": "/list" });
-    for body in [json!({}), json!({ "type": " " }), json!({ "type": { "a": 1 } })] {
-        assert!(
-            matches!(read(json!({}), &[], &body), Err(Problem { code: Code::EventTypeMissing, .. })),
-            "{body}"
-        );
+fn an_event_that_names_no_type_has_the_default() {
+    for body in [json!({}), json!({ "type": " " }), json!({ "type": { "a": 1 } }), json!([1]), json!(5)] {
+        assert_eq!(read(json!({}), &[], &body).unwrap()[0].kind, "event", "{body}");
     }
     let second_untyped = json!({ "list": [{ "type": "t" }, 5] });
-    assert!(
-        read(items(), &[], &second_untyped)
-            .unwrap_err()
-            .to_string()
-            .starts_with("Item 2 has no event type at /type")
-    );
+    let events = read(json!({ "itemsPointer": "/list" }), &[], &second_untyped).unwrap();
+    assert_eq!([&events[0].kind, &events[1].kind], ["t", "event"]);
+}
+
+#[test]
+fn unreadable_bodies_say_what_is_wrong() {
+    let items = || json!({ "itemsPointer": "/list" });
     let too_many = json!({ "type": "t", "list": vec![0; MAX_ITEMS + 1] });
-    for (fields, body) in [(json!({}), json!([])), (items(), json!({ "list": 1 })), (items(), too_many)] {
+    for (fields, body) in [(items(), json!({ "list": 1 })), (items(), too_many)] {
         assert!(matches!(read(fields, &[], &body), Err(Problem { code: Code::InvalidEvent, .. })));
     }
     assert_eq!(read(items(), &[], &json!({ "list": [] })), Ok(vec![]));

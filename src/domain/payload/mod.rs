@@ -19,6 +19,7 @@ use serde_json::Value;
 
 pub use self::media_type::{BodyKind, MediaType};
 pub use self::reading::likely_type;
+pub use self::text::plain_text;
 use super::headers::Headers;
 use super::json;
 use super::outline::Outline;

@@ -13,6 +13,13 @@ pub fn read(sent: &str) -> Value {
     if text == sent { json!({ "text": text }) } else { json!({ "text": text, "original": sent }) }
 }
 
+/// The text of a payload that `read` could have made.
+pub fn plain_text(payload: &Value) -> Option<&Value> {
+    let text = payload.get("text")?;
+    let sent = payload.get("original").unwrap_or(text).as_str()?;
+    (payload.as_object()?.len() <= 2 && read(sent) == *payload).then_some(text)
+}
+
 pub fn binary(media_type: MediaType<'_>, bytes: &[u8]) -> Value {
     let essence = Some(media_type.essence()).filter(|essence| !essence.is_empty());
     let essence = essence.as_deref().unwrap_or("application/octet-stream");

@@ -1,14 +1,17 @@
-//! Any signed JSON, sent to a trigger.
+//! Any signed body, sent to a trigger.
 
 use super::prelude::*;
 use super::summaries::{short, short_key};
-use crate::domain::time::HOUR;
+use crate::domain::same_body;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Facts {
     pub idempotency_key: Option<String>,
     pub body_digest: String,
+    /// Whether the trigger's call before it had another body.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_another: bool,
 }
 
 pub struct GenericTrigger;
@@ -25,7 +28,7 @@ impl Source for GenericTrigger {
     }
 
     fn samples(_filters: &NoFilters) -> Vec<(Facts, Value)> {
-        vec![(Facts { idempotency_key: None, body_digest: String::new() }, json!({}))]
+        vec![(Facts { idempotency_key: None, body_digest: String::new(), follows_another: false }, json!({}))]
     }
 
     fn requirements(_filters: &NoFilters, _facts: &Facts) -> Requirements {
@@ -35,7 +38,8 @@ impl Source for GenericTrigger {
     fn keys(facts: &Facts) -> OccurrenceKeys {
         let key = facts.idempotency_key.as_ref();
         // A nightly job may send the same body every night, and mean it.
-        let identity_lapses = key.is_none().then_some(HOUR);
+        let identity_lapses =
+            key.is_none().then(|| same_body::window(same_body::AT_TRIGGERS, facts.follows_another));
         OccurrenceKeys {
             identity: Some(key.unwrap_or(&facts.body_digest).clone()),
             identity_lapses,

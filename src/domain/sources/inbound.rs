@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::prelude::*;
 use super::summaries::{mark, short_key};
 use crate::domain::condition::{Comparison, Pointer};
-use crate::domain::events::{EndpointSpec, Event, TypeSuffixes};
+use crate::domain::events::{EndpointSpec, Event, KnownBy, StandIn, TypeSuffixes};
 use crate::domain::ids::EndpointId;
 use crate::domain::pattern::TypePatterns;
 use crate::domain::placeholder::Path;
+use crate::domain::same_body;
 use crate::domain::time::Timestamp;
 
 const MAX_ENTRIES: usize = 50;
@@ -42,6 +43,9 @@ pub struct Facts {
     /// An alert's name, which is what people know it by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    /// Without this, its id lasts for ever.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<StandIn>,
 }
 
 impl Facts {
@@ -56,7 +60,14 @@ impl Facts {
             scope: bounded(&event.scope),
             time: event.time,
             name: fact(event.payload, "/labels/alertname"),
+            stand_in: event.stand_in.clone(),
         }
+    }
+
+    /// A subject that only a copy of the same signed call has, whatever unsigned headers come with it.
+    pub fn signed_call(&self) -> Option<NamedId> {
+        let signed = self.stand_in.as_ref()?.signed.as_ref()?;
+        Some(NamedId { key: format!("signed:{signed}"), name: "this signed call".into() })
     }
 
     pub fn type_suffixes(&self, spec: &EndpointSpec) -> TypeSuffixes {
@@ -135,7 +146,16 @@ impl Source for Inbound {
         let kind = kind.map(|pattern| pattern.replace('*', "example")).unwrap_or_default();
         let (endpoint_id, id) = (filters.endpoint_id.clone(), "example-1".to_owned());
         vec![(
-            Facts { endpoint_id, scope: kind.clone(), kind, subject: id.clone(), id, time: None, name: None },
+            Facts {
+                endpoint_id,
+                scope: kind.clone(),
+                kind,
+                subject: id.clone(),
+                id,
+                time: None,
+                name: None,
+                stand_in: None,
+            },
             json!({}),
         )]
     }
@@ -166,9 +186,15 @@ impl Source for Inbound {
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {
+        let stand_in = facts.stand_in.as_ref();
+        let by_body = stand_in.filter(|stand_in| stand_in.known_by == KnownBy::Body);
         OccurrenceKeys {
             identity: Some(facts.id.clone()),
-            subject: Some(NamedId::new("subject", &facts.subject)),
+            identity_lapses: by_body.map(|it| same_body::window(same_body::AT_ENDPOINTS, it.follows_another)),
+            subject: match stand_in.is_some_and(|stand_in| stand_in.is_subject) {
+                true => facts.signed_call(),
+                false => Some(NamedId::new("subject", &facts.subject)),
+            },
             scope: Some(NamedId::new("scope", &facts.scope)),
             ..OccurrenceKeys::default()
         }

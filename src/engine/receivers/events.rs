@@ -132,6 +132,8 @@ impl Receiver for EventsReceiver {
         let unfolded = spec(endpoint)?.unfolded(&call.headers, payload.json())?;
         let body = unfolded.as_ref().unwrap_or(payload.json());
         let mut events = spec(endpoint)?.read(&call.headers, &call.query, body, &call.digest())?;
+        let query = call.query_event.as_ref().unwrap_or(&call.query);
+        events.iter_mut().for_each(|event| event.count_query(query));
         if let [event] = events.as_mut_slice() {
             spec(endpoint)?.bind_to_signature(event, &call.headers, &call.body);
         }

@@ -147,10 +147,6 @@ impl Receiver for ImportedHookReceiver {
         EventsReceiver.closure(target, place)
     }
 
-    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {
-        EventsReceiver.admit(call, target)
-    }
-
     /// The body for the log. One that has no fields for the hook is shown as any other endpoint would read it.
     fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
         let (hook, limit) = (hook(target.endpoint)?, target.limits(call).max_body_bytes);

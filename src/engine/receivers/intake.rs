@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::closed::{self, Closure};
 use super::large_body::{self, BodyOutcome};
 use super::responding::{self, ReturnPath};
-use super::{answers, checks};
+use super::{answers, checks, recurrence};
 use crate::domain::admission::Admission;
 use crate::domain::chain;
 use crate::domain::events::{CallLimits, Resends};
@@ -51,12 +51,17 @@ pub struct InboundCall {
 
 impl InboundCall {
     pub fn digest(&self) -> String {
-        digest(&*self.body)
+        self.carried_event().map_or_else(|| digest(&*self.body), |query| digest(query.raw()))
+    }
+
+    /// The query that stands in for the body, if one does.
+    fn carried_event(&self) -> Option<&Query> {
+        self.query_event.as_ref().filter(|_| self.body.is_empty())
     }
 
     /// The body as its declared type says, or the event that a GET carries in place of one.
     pub fn decode(&self, limit: usize, outline: Option<&Outline>) -> Result<Payload> {
-        match self.query_event.as_ref().filter(|_| self.body.is_empty()) {
+        match self.carried_event() {
             Some(query) => Payload::of_query(query, limit),
             None => Payload::decode_in_outline(&self.headers, &self.body, limit, outline),
         }
@@ -180,11 +185,6 @@ pub trait Receiver: Sync {
     /// Whether every call is answered as if no endpoint were at the address.
     fn is_hidden(&self, _target: TargetEndpoint<'_>) -> bool {
         false
-    }
-
-    /// Refuses a verified call before its body is looked at.
-    fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<()> {
-        Ok(())
     }
 
     fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
@@ -399,12 +399,16 @@ async fn take(
         return receiver.answer(VerifiedCall { call: &call, target, payload: None, receipt: Err(problem) });
     }
 
-    let plan = plan(receiver, &call, target)?;
+    let mut plan = plan(receiver, &call, target, false)?;
+    let follows_another = recurrence::follows_another(&call, &plan).await?;
+    if follows_another {
+        plan = self::plan(receiver, &call, target, true)?;
+    }
     // The payload is kept here until the answer, so that the writer never pays for freeing a large body.
     let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
     let again = call.clone();
     let planner = Arc::new(move |catalog: &Catalog| match verify(receiver, catalog, &again) {
-        Ok(target) => self::plan(receiver, &again, target),
+        Ok(target) => self::plan(receiver, &again, target, follows_another),
         Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| receiver.refuse(&cause))),
     });
     let mut receipt = engine.submit(planner, plan).await;
@@ -456,18 +460,25 @@ fn verify<'a>(
 }
 
 /// From here on the caller is known, so even a refusal is logged with its body.
-fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan> {
+fn plan(
+    receiver: &dyn Receiver,
+    call: &InboundCall,
+    target: TargetEndpoint<'_>,
+    follows_another: bool,
+) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
     let mut payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
     let return_path = ReturnPath::take_from(&mut payload, target);
-    let parsed = receiver
-        .admit(call, target)
-        .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));
+    let parsed =
+        payload.as_ref().map_err(Problem::clone).and_then(|payload| receiver.read(call, payload, target));
     let ParsedDelivery { place, name, mut content } = parsed.unwrap_or_else(|problem| ParsedDelivery {
         place: DeliveryTarget::of(endpoint),
         name: "Refused call".to_owned(),
         content: DeliveryContent::Refused(problem),
     });
+    if follows_another {
+        recurrence::mark(&mut content);
+    }
     let (headers, query) = super::head::keep(receiver, call, target, &mut content);
     let cause = call.headers.get(chain::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
     let (endpoint, payload) = (Some(endpoint.id.clone()), payload.ok());

@@ -14,6 +14,7 @@ mod imported_hook;
 mod intake;
 mod jira;
 mod large_body;
+mod recurrence;
 mod responding;
 mod template_webhook;
 mod trigger;

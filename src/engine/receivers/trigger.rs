@@ -9,6 +9,7 @@ use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, Verif
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Escaping;
 use crate::domain::refusal::RefusalCause;
+use crate::domain::same_body;
 use crate::domain::sources::{
     Facts, HostDelivery, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger,
 };
@@ -124,7 +125,8 @@ impl Receiver for TriggerReceiver {
                     "call".to_owned(),
                     Ok(Facts::GenericTrigger(generic_trigger::Facts {
                         idempotency_key,
-                        body_digest: digest,
+                        body_digest: same_body::digest_with(&call.query, digest),
+                        follows_another: false,
                     })),
                 )
             }

@@ -7,6 +7,7 @@ use actix_web::http::header::ContentDisposition;
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
+use crate::domain::payload;
 use crate::domain::status::EventStatus;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::manage::decisions::{self, DecisionView};
@@ -143,6 +144,11 @@ impl TraceRow {
 }
 
 impl DeliveryPage {
+    /// The body's text, if that is all it holds. It reads better without JSON's escapes.
+    fn plain_text(&self) -> Option<&serde_json::Value> {
+        payload::plain_text(self.delivery.body.as_ref()?)
+    }
+
     /// Names an event within a group by what it is about, else by its id or its number.
     fn event_name(&self, status: &EventStatus) -> String {
         let event = &status.event;

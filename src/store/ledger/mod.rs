@@ -17,6 +17,7 @@ pub(crate) mod history;
 pub mod holds;
 mod index_ranges;
 pub(crate) mod item_steps;
+pub(crate) mod latest_call;
 pub(crate) mod lineages;
 pub(crate) mod logs;
 pub(crate) mod memory;

@@ -1,6 +1,9 @@
 //! What stands in front of every receiver: rates, the door ceiling and allowlists.
 
+mod addresses;
+mod body_types;
 mod fitting;
+mod identity;
 mod refused;
 mod repeats;
 mod stored;

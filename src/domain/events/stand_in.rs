@@ -1,0 +1,108 @@
+//! The identity of an event in which its endpoint's `idPointer` finds no id.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::envelope::{bounded, key};
+use super::locator::Locator;
+use super::{EndpointSpec, Event};
+use crate::domain::headers::Headers;
+use crate::domain::query::Query;
+use crate::domain::same_body;
+use crate::domain::signature::Scheme;
+use crate::domain::text::digest;
+
+/// What stands in for an event's id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum KnownBy {
+    IdempotencyKey,
+    /// The same body is the same event only for a short time.
+    Body,
+}
+
+/// How an event without an id is told from others.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StandIn {
+    pub known_by: KnownBy,
+    /// Whether it stands in for the subject too. The event then has no subject that could stop a later one.
+    pub is_subject: bool,
+    /// The digest of all that its signature covers, if that includes a time. Only a copy of the call has the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<String>,
+    /// Whether the endpoint's call before it had another body.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_another: bool,
+}
+
+/// An event without an id, and the call that brought it.
+pub(super) struct Unidentified<'a> {
+    pub headers: &'a Headers,
+    pub body: &'a Value,
+    pub body_digest: &'a str,
+    pub kind: &'a str,
+    /// The event's own digest, which is the body's unless it is an element of a list.
+    pub digest: &'a str,
+    /// Its place in the list, if it is an element of one.
+    pub index: Option<usize>,
+    pub has_subject: bool,
+}
+
+impl EndpointSpec {
+    /// The event's id, and what that is made of unless it is as lasting as an id of the sender's own.
+    pub(super) fn stand_in(&self, event: &Unidentified<'_>) -> (String, Option<StandIn>) {
+        let &Unidentified { headers, body, digest: own, index, .. } = event;
+        let of_call =
+            |id: &str| if index.is_some() { key([id, own].into_iter()) } else { bounded(id.to_owned()) };
+        if self.scheme == Scheme::StandardWebhooks
+            && let Some(id) = headers.get("webhook-id").or(headers.get("svix-id"))
+        {
+            return (of_call(id), None);
+        }
+        if self.is_from_a_sender_with_ids(headers, body) {
+            return (own.to_owned(), None);
+        }
+        let (id, known_by) = match headers.get("idempotency-key") {
+            // A key must not be mistaken for the id of another event.
+            Some(sent) if !self.id_pointer.is_empty() => {
+                (of_call(&format!("key:{sent}")), KnownBy::IdempotencyKey)
+            }
+            Some(sent) => (of_call(sent), KnownBy::IdempotencyKey),
+            None => (own.to_owned(), KnownBy::Body),
+        };
+        let signed = self.scheme.signed_stamp(headers).map(|stamp| self.signed_digest(&stamp, event));
+        (id, Some(StandIn { known_by, is_subject: !event.has_subject, signed, follows_another: false }))
+    }
+
+    /// These senders put an id in every call and may send it again for days, so the same body is never a new event.
+    fn is_from_a_sender_with_ids(&self, headers: &Headers, body: &Value) -> bool {
+        let has = |pointer: &str| body.pointer(pointer).is_some_and(Value::is_string);
+        match self.scheme {
+            Scheme::Stripe => has("/id"),
+            Scheme::Slack => has("/event_id") || has("/trigger_id"),
+            Scheme::PagerDuty => has("/event/id"),
+            Scheme::Github => headers.get("x-github-delivery").is_some(),
+            _ => false,
+        }
+    }
+
+    /// The same bytes under two types in a header are two events, as they are for any digest.
+    fn signed_digest(&self, stamp: &str, event: &Unidentified<'_>) -> String {
+        let is_in_header = self.type_pointer.places().any(|place| matches!(place, Locator::Header(_)));
+        let kind = if is_in_header { event.kind.to_ascii_lowercase() } else { String::new() };
+        digest(format!("{stamp}\n{}\n{}\n{kind}", event.body_digest, event.index.unwrap_or(0)))
+    }
+}
+
+impl Event<'_> {
+    /// Tells an event that is known by its body from the same body under another query.
+    pub fn count_query(&mut self, query: &Query) {
+        if let Some(StandIn { known_by: KnownBy::Body, is_subject, .. }) = self.stand_in {
+            self.id = same_body::digest_with(query, std::mem::take(&mut self.id));
+            if is_subject {
+                self.subject.clone_from(&self.id);
+            }
+        }
+    }
+}
