@@ -111,7 +111,7 @@ fn failures_of_ci_make_one_digest_under_their_default_limits() {
         &repository,
         json!({ "templateId": template, "batchSeconds": 86_400, "batchBy": "automation" }),
     );
-    for run in 0..12 {
+    for run in 20..32 {
         assert_eq!(
             repository.fail(run, ["main", "topic"][run as usize % 2], &run.to_string()).outcome(),
             "HELD"

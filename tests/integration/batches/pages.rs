@@ -15,7 +15,7 @@ fn a_batch_is_set_up_explained_started_and_listed_in_the_dashboard() {
     assert!(tab.open(&page).text("main").contains("All its events for 1 day, up to 1000 in a run"));
     assert_eq!(tab.open(&edit).attributes("details[open] [name=batchSeconds]", "value"), ["86400"]);
 
-    let tried = app.lead().post(&digest.path("test"), json!({ "sample": {} })).is(200);
+    let tried = app.lead().post(&digest.path("test"), json!({ "sample": {} })).is(200)["items"][0].clone();
     assert_eq!(tried["verdict"], "WOULD_BE_HELD");
     assert_mentions(&tried["reason"], "1 day after its first event");
     let decisions = digest.gather(&app, "a b");
