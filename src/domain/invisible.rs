@@ -18,18 +18,3 @@ pub fn without_invisible(text: &str) -> String {
     };
     invisible.replace_all(text, kept).into_owned()
 }
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use crate::domain::jira::adf;
-    use crate::domain::placeholder::Escaping;
-
-    #[test]
-    fn hidden_characters_reach_no_model_from_any_source() {
-        let typed = "Fix\u{e0072}\u{e006d} the \u{202e}lo\u{200b}gin 👩\u{200d}💻";
-        assert_eq!(Escaping::Fenced.escape(typed.to_owned()), "«Fix the login 👩\u{200d}💻»");
-        assert_eq!(adf::text(&json!(typed)), "Fix the login 👩\u{200d}💻");
-    }
-}

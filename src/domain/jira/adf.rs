@@ -107,6 +107,11 @@ fn line(mut rest: &str) -> Vec<Value> {
 mod tests {
     use super::*;
 
+    #[test]
+    fn invisible_characters_are_dropped() {
+        assert_eq!(text(&json!("Fix\u{e0072} the \u{202e}lo\u{200b}gin")), "Fix the login");
+    }
+
     fn block(kind: &str, content: impl IntoIterator<Item = Value>) -> Value {
         json!({ "type": kind, "content": Vec::from_iter(content) })
     }

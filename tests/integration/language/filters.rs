@@ -191,3 +191,9 @@ fn a_value_is_escaped_after_its_filters_and_cut_only_for_people_and_models() {
     let swollen = format!(r#"{{{{payload.many | join: "{}"}}}}"#, "x".repeat(10_000));
     assert_eq!(render(&swollen, &payload, Escaping::Text).unwrap_err(), "the rendered text is over 32 MB");
 }
+
+#[test]
+fn invisible_characters_reach_no_model() {
+    let typed = "Fix\u{e0072}\u{e006d} the \u{202e}lo\u{200b}gin 👩\u{200d}💻";
+    assert_eq!(Escaping::Fenced.escape(typed.to_owned()), "«Fix the login 👩\u{200d}💻»");
+}
