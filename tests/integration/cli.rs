@@ -171,7 +171,10 @@ fn send_signs_for_every_scheme_and_preset() {
         }
         let mut send = command(&server.database);
         send.args(["send", &endpoint.url, "--secret", &endpoint.secret, &format!("--{member}"), name]);
-        assert!(stdout(send.args(["--sample", "event"]).output().unwrap()).contains("STARTED"), "{name}");
+        // Discord and Twilio get answers of their own, which name no outcome.
+        let (before, printed) =
+            (server.runs().len(), stdout(send.args(["--sample", "event"]).output().unwrap()));
+        assert_eq!(server.runs().len(), before + 1, "{name}: {printed}");
     }
     let url = server.repository().url;
     assert_fails(

@@ -238,14 +238,20 @@ fn jira_webhooks_start_and_its_rest_answers_have_no_type() {
 
 #[test]
 #[ignore = "needs the payload corpus"]
-fn structured_cloudevents_start_and_binary_ones_are_refused() {
+fn structured_and_binary_cloudevents_start() {
     at_preset(
         "cloudevents",
         |to, sample| match sample.event.as_str() {
             "structured" => to.bearer(&sample.body).header("content-type", "application/cloudevents+json"),
-            _ => to.bearer(&sample.body).header("ce-specversion", "1.0"),
+            _ => [("specversion", "1.0"), ("id", "1"), ("source", "/storage"), ("type", "object.made")]
+                .iter()
+                .fold(to.bearer(&sample.body), |call, (name, value)| {
+                    call.header(&format!("ce-{name}"), value)
+                }),
         },
-        |sample| if sample.event == "structured" { Ok(text(&sample.json["type"]).into()) } else { Err(415) },
+        |sample| {
+            Ok(if sample.event == "structured" { text(&sample.json["type"]) } else { "object.made" }.into())
+        },
     );
 }
 

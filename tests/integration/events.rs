@@ -90,7 +90,7 @@ fn an_alertmanager_group_decides_each_alert_once() {
 }
 
 #[test]
-fn cloudevents_are_taken_in_structured_mode_only() {
+fn cloudevents_need_their_attributes_in_every_mode() {
     let app = TestApp::start();
     let endpoint = app.event_endpoint(json!({ "preset": "cloudevents" }));
     app.on_event(&endpoint, json!({}), json!({}));
@@ -104,8 +104,8 @@ fn cloudevents_are_taken_in_structured_mode_only() {
     assert_eq!(outcomes, ["STARTED", "duplicate", "STARTED"]);
     send("application/cloudevents+json", json!({ "type": "com.example.order" }))
         .refuses(400, "INVALID_EVENT");
-    send("application/cloudevents-batch+json", json!([event("/c")])).refuses(415, "UNSUPPORTED_MEDIA_TYPE");
-    endpoint.bearer("{}").header("ce-specversion", "1.0").send().refuses(415, "UNSUPPORTED_MEDIA_TYPE");
+    assert_eq!(send("application/cloudevents-batch+json", json!([event("/c")])).outcome(), "STARTED");
+    endpoint.bearer("{}").header("ce-specversion", "1.0").send().refuses(400, "INVALID_EVENT");
 }
 
 #[test]

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | `SLUICEGATE_TEST_POSTGRES` | a server's URL | Every test gets a database there; `replicas::` can run. |
 //! | `SLUICEGATE_TEST_PAYLOADS` | a directory of real payloads | `corpus::` can run. |
-//! | `SLUICEGATE_TEST_PYTHON` | a Python with standardwebhooks, stripe, slack_sdk and pymongo | `senders::` can run. |
+//! | `SLUICEGATE_TEST_PYTHON` | a Python with standardwebhooks, stripe, slack_sdk, twilio, cloudevents and pymongo | `senders::` can run. |
 //! | `SLUICEGATE_TEST_MONGOD` | the path of `mongod` | With Python, `changes::replica_set::` can run. |
 //! | `SLUICEGATE_TEST_MAILPIT` | the path of Mailpit | Tests that send mail can run. |
 //! | `SLUICEGATE_TEST_DOVECOT` | the path of Dovecot 2.3 | `mail::imap::` can run. |
@@ -73,6 +73,7 @@ mod outages;
 mod pages;
 mod permissions;
 mod prefix;
+mod presets;
 mod real_agents;
 mod recipes;
 mod replicas;

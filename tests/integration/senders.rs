@@ -63,3 +63,42 @@ signature = SignatureVerifier(secret).generate_signature(timestamp=str(now), bod
 headers = {'X-Slack-Request-Timestamp': str(now), 'X-Slack-Signature': signature}";
     assert_starts_a_run(&app, signed_by(program, &trigger));
 }
+
+#[test]
+#[ignore = "needs Python with twilio"]
+fn twilio() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({ "preset": "twilio" }));
+    app.on_event(&endpoint, json!({ "eventTypes": ["received"] }), json!({}));
+    let form = "SmsStatus=received&Body=Gr%C3%BC%C3%9Fe+%26+1%2B1&To=%2B15555550100&Empty=&b=2";
+    let program = format!(
+        "
+from urllib.parse import parse_qsl
+from twilio.request_validator import RequestValidator
+fields = dict(parse_qsl('{form}', keep_blank_values=True))
+headers = {{'X-Twilio-Signature': RequestValidator(secret).compute_signature('{}', fields)}}",
+        endpoint.url
+    );
+    let request = signed_by(&program, &endpoint).form_encoded();
+    request.clone().body(form.replace("b=2", "b=3")).send().is(401);
+    request.body(form).send().is(200);
+    assert_eq!(app.only_run()["status"], "SUCCESS");
+}
+
+#[test]
+#[ignore = "needs Python with cloudevents"]
+fn cloudevents() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({ "preset": "cloudevents" }));
+    app.on_event(
+        &endpoint,
+        json!({ "match": [{ "pointer": "/source", "op": "eq", "value": "/my shop" }] }),
+        json!({}),
+    );
+    let program = "
+from cloudevents.core.bindings.http import to_binary_event
+from cloudevents.core.v1.event import CloudEvent
+attributes = {'specversion': '1.0', 'id': '1', 'source': '/my shop', 'type': 'order.paid'}
+headers = {**to_binary_event(CloudEvent(attributes, json.loads(body))).headers, 'Authorization': 'Bearer ' + secret}";
+    assert_eq!(signed_by(program, &endpoint).send().outcome(), "STARTED");
+}

@@ -96,6 +96,11 @@ fn every_presets_sample_has_the_type_and_knows_nothing_else() {
         ("alertmanager", "resolved"),
         ("gitlab", "push"),
         ("cloudevents", "com.example.paid"),
+        ("uptime-kuma", "down"),
+        ("discord", "command.deploy"),
+        ("hubspot", "deal.creation"),
+        ("twilio", "delivered"),
+        ("zendesk", "trigger"),
     ] {
         let endpoint = app.event_endpoint(json!({ "preset": preset }));
         let automation = app.on_event(&endpoint, json!({ "eventTypes": [kind] }), json!({}));
