@@ -17,6 +17,21 @@ pub fn max_values(size_limit: usize) -> usize {
     (size_limit / 25).max(250_000)
 }
 
+/// Every string in a value, at any depth. The names of members are left out.
+pub fn strings(value: Option<&Value>) -> impl Iterator<Item = &str> {
+    let mut pending = Vec::from_iter(value);
+    std::iter::from_fn(move || {
+        loop {
+            match pending.pop()? {
+                Value::String(text) => return Some(text.as_str()),
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values()),
+                _ => {}
+            }
+        }
+    })
+}
+
 /// `size_limit` is the most that the text could have been.
 pub fn check_size(text: &str, size_limit: usize) -> Result<()> {
     let most = max_values(size_limit);

@@ -31,7 +31,9 @@ fn a_body_is_encoded_as_its_content_type_says() {
     let recorder = app.recorder();
     let payload = json!({ "host": "db \"1\" & <ü>", "n": 8, "tags": ["a", "b"] });
     let nested = json!({ "to": ["x", "y"], "meta": { "n": 5 }, "items": [{ "id": true }], "raw": "{{payload.tags | json}}" });
-    let cases: [(&str, Value, &[u8]); 10] = [
+    let cases: [(&str, Value, &[u8]); 12] = [
+        ("application/json", json!(" {{payload.tags | json}}\n"), br#"["a","b"]"#),
+        ("application/x-www-form-urlencoded; charset=ISO-8859-1", json!({ "a": "Zoë" }), b"a=Zo%EB"),
         (FORM, json!({ "Body": "{{payload.host}}" }), b"Body=db+%221%22+%26+%3C%C3%BC%3E"),
         (FORM, nested, b"to=x&to=y&meta%5Bn%5D=5&items%5B0%5D%5Bid%5D=true&raw=%5B%22a%22%2C%22b%22%5D"),
         (FORM, json!("a={{payload.host}}&b=1"), b"a=db%20%221%22%20%26%20%3C%C3%BC%3E&b=1"),
@@ -100,6 +102,7 @@ fn what_cannot_be_sent_is_refused_at_save() {
     let auth = |auth: Value| with(recorder.step("call"), json!({ "basicAuth": auth }));
     let twice = json!({ "headers": { "Authorization": "Bearer x" } });
     for (step, words) in [
+        (sending(&recorder, "application/json", json!(r#"{"a": "{{payload.a}}"}"#)), "one quoted string"),
         (sending(&recorder, FORM, json!(["a"])), "fields with names"),
         (sending(&recorder, "multipart/form-data", json!("a=b")), "fields with names"),
         (sending(&recorder, "application/soap+xml", json!({ "a": "b" })), "one text"),

@@ -85,6 +85,10 @@ impl Expression {
         !self.filters.is_empty()
     }
 
+    pub fn has_default(&self) -> bool {
+        self.filters.iter().any(|filter| filter.kind == FilterKind::Default)
+    }
+
     /// Whether text in the value could come out in a spelling that redaction does not know.
     pub fn alters_text(&self) -> bool {
         let keeps = |kind| {

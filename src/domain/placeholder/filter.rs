@@ -128,9 +128,9 @@ impl Filter {
             (Operation::Count, _) => return Err(needs("a list, an object or text")),
             (Operation::First, Value::Array(items)) => return Ok(items.first().map(Cow::Borrowed)),
             (Operation::Last, Value::Array(items)) => return Ok(items.last().map(Cow::Borrowed)),
-            (Operation::First | Operation::Last, _) | (Operation::Join(_), Value::Object(_)) => {
-                return Err(needs("a list"));
-            }
+            // Forms, queries and XML give a list of one as the item alone.
+            (Operation::First | Operation::Last, _) => return Ok(Some(Cow::Borrowed(value))),
+            (Operation::Join(_), Value::Object(_)) => return Err(needs("a list")),
             (Operation::Join(separator), Value::Array(items)) => join(items, separator)?.into(),
             (Operation::Join(_), _) => plain(value).into(),
             (Operation::Lower, _) => each_text(value, str::to_lowercase)?,

@@ -39,6 +39,11 @@ impl Text {
         self.expressions().filter(|expression| expression.alters_text()).map(|expression| &expression.path)
     }
 
+    /// The paths that may be missing, because they have a `default`.
+    pub fn optional_paths(&self) -> impl Iterator<Item = &Path> {
+        self.expressions().filter(|expression| expression.has_default()).map(|expression| &expression.path)
+    }
+
     pub fn is_one_placeholder(&self) -> bool {
         self.sole_expression().is_some()
     }
@@ -55,6 +60,11 @@ impl Text {
     /// Whether the text is one placeholder that ends in `| json`, and nothing else.
     pub fn is_json(&self) -> bool {
         self.sole_expression().is_some_and(Expression::ends_in_json)
+    }
+
+    /// The placeholder, if what was typed is one that ends in `| json`, with at most spaces and line breaks around it.
+    pub fn as_whole_value(typed: &str) -> Option<Self> {
+        typed.trim().parse().ok().filter(Self::is_json)
     }
 
     /// A copy with a literal in place of each placeholder for which `replace` gives one. It is given that placeholder alone.

@@ -2,26 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use regex::regex;
 use serde_json::Value;
 
 use super::form_body;
 use crate::domain::http::{BodyFormat, JSON, RenderedBody, charset};
 use crate::domain::invalid::Invalid;
+use crate::domain::json::strings;
 use crate::domain::placeholder::{Escaping, MAX_WHOLE_BYTES, Path, RenderError, Scope, Text};
-
-fn strings(body: Option<&Value>) -> impl Iterator<Item = &str> {
-    let mut pending = Vec::from_iter(body);
-    std::iter::from_fn(move || {
-        loop {
-            match pending.pop()? {
-                Value::String(text) => return Some(text.as_str()),
-                Value::Array(items) => pending.extend(items),
-                Value::Object(members) => pending.extend(members.values()),
-                _ => {}
-            }
-        }
-    })
-}
 
 pub(super) fn check(field: &str, body: Option<&Value>) -> Result<(), Invalid> {
     strings(body)
@@ -37,6 +25,10 @@ pub(super) fn check_for(
 ) -> Result<(), Invalid> {
     let fault = match (BodyFormat::of(content_type), body) {
         (_, None) => return Ok(()),
+        (BodyFormat::Json | BodyFormat::JsonLines, Some(Value::String(text))) if is_typed_json(text) => {
+            "is JSON inside one text, which would be sent as one quoted string. Give it as fields, or in the editor \
+             under “Edit as JSON”"
+        }
         (BodyFormat::Form | BodyFormat::Multipart, Some(Value::Object(_)))
         | (BodyFormat::Form | BodyFormat::Xml | BodyFormat::Csv, Some(Value::String(_)))
         | (BodyFormat::Json | BodyFormat::JsonLines | BodyFormat::Text, _) => return check(field, body),
@@ -52,7 +44,12 @@ pub(super) fn check_for(
 }
 
 fn is_whole_value(text: &str) -> bool {
-    text.parse::<Text>().is_ok_and(|text| text.is_json())
+    Text::as_whole_value(text).is_some()
+}
+
+/// Whether the text begins as a JSON object or list does.
+fn is_typed_json(text: &str) -> bool {
+    regex!(r#"^\s*(\{\s*"|\[\s*("|\{\s*"))"#).is_match(text)
 }
 
 /// The Content-Type among a step's headers.
@@ -67,7 +64,8 @@ pub(super) fn paths(body: Option<&Value>) -> Vec<Path> {
 
 /// Renders a body as JSON.
 pub(super) fn render(body: &Value, scope: &Scope<'_>) -> Result<Value, String> {
-    filled(body, |text| text.render_json(scope))
+    let whole = body.as_str().and_then(Text::as_whole_value);
+    filled(body, |text| whole.as_ref().unwrap_or(text).render_json(scope))
 }
 
 /// The body for people to read. One that cannot be rendered is given as it was typed.
@@ -91,6 +89,10 @@ impl RenderedBody {
                 Self { content_type: form_body::multipart_type(&text), bytes: text.into_bytes() }
             }
             BodyFormat::Text | BodyFormat::Xml | BodyFormat::Csv => Self::of_text(&text, content_type)?,
+            BodyFormat::Form => {
+                let bytes = form_body::respelled(&text, |part| Ok(Self::of_text(part, content_type)?.bytes))?;
+                Self { content_type: content_type.to_owned(), bytes }
+            }
             _ => Self { content_type: content_type.to_owned(), bytes: text.into_bytes() },
         })
     }

@@ -1,5 +1,7 @@
 //! Writes a rendered body as a form.
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use regex::regex;
 use serde_json::Value;
 
 use crate::domain::text::{digest, plain};
@@ -30,6 +32,23 @@ fn flatten(name: String, value: &Value, fields: &mut Vec<(String, String)>) {
 
 pub(super) fn url_encoded(body: &Value) -> Result<String, String> {
     Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields(body)?).finish())
+}
+
+/// A URL-encoded form whose escaped letters beyond ASCII have the bytes that `encode` gives them.
+pub(super) fn respelled(
+    form: &str,
+    encode: impl Fn(&str) -> Result<Vec<u8>, String>,
+) -> Result<Vec<u8>, String> {
+    let (mut written, mut end) = (String::new(), 0);
+    for found in regex!("(%[89A-F][0-9A-F])+").find_iter(form) {
+        // Anything but UTF-8 was typed that way.
+        let Ok(letters) = percent_decode_str(found.as_str()).decode_utf8() else { continue };
+        written.push_str(&form[end..found.start()]);
+        written.push_str(&percent_encode(&encode(&letters)?, NON_ALPHANUMERIC).to_string());
+        end = found.end();
+    }
+    written.push_str(&form[end..]);
+    Ok(written.into_bytes())
 }
 
 /// The boundary is a digest of the fields, so no value can hold it, and every attempt sends the same bytes.

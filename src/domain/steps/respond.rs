@@ -160,14 +160,9 @@ fn check_size(bytes: usize) -> Result<(), String> {
     if bytes > limit { Err(format!("the rendered body is over {} MB", limit >> 20)) } else { Ok(()) }
 }
 
-/// The text, if it is a placeholder that stands for a whole JSON value.
-fn as_whole_value(typed: &str) -> Option<Text> {
-    typed.parse().ok().filter(Text::is_json)
-}
-
 /// The type of a body that is this text, when no header names one. `None` stands for JSON.
 pub fn type_of_text(typed: &str) -> Option<&'static str> {
-    as_whole_value(typed).is_none().then_some(PLAIN_TEXT)
+    Text::as_whole_value(typed).is_none().then_some(PLAIN_TEXT)
 }
 
 impl RespondStep {
@@ -244,7 +239,7 @@ impl RespondStep {
 fn fill_for_slack(value: &mut Value, scope: &Scope<'_>, bytes: &mut usize) -> Result<(), String> {
     match value {
         Value::String(typed) => {
-            let filled = match as_whole_value(typed) {
+            let filled = match Text::as_whole_value(typed) {
                 Some(whole) => whole.render_json(scope).map(escape_for_slack),
                 None => typed.parse::<Text>()?.render(scope, Escaping::Slack).map(Value::String),
             };

@@ -31,8 +31,12 @@ pub enum ExampleChoice {
 impl ExampleChoice {
     /// Reads what `Display` wrote. Anything else is the usual choice.
     pub fn read(text: &str) -> Self {
-        let by_id = text.parse().map(Self::Delivery).or_else(|_| text.parse().map(Self::Endpoint)).ok();
-        by_id.or_else(|| text.parse().ok().map(Self::Source)).unwrap_or_default()
+        // Any word parses as any id, so the prefix tells them apart.
+        let by_id = || match text.starts_with("dlv_") {
+            true => text.parse().ok().map(Self::Delivery),
+            false => text.parse().ok().map(Self::Endpoint),
+        };
+        text.parse().ok().map(Self::Source).or_else(by_id).unwrap_or_default()
     }
 }
 

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 
 use crate::domain::batch;
 use crate::domain::events::EndpointSpec;
+use crate::domain::json::strings;
 use crate::domain::payload::Payload;
-use crate::domain::placeholder::{Path, Scope};
+use crate::domain::placeholder::{Path, Scope, Text};
 use crate::domain::request_head;
 use crate::domain::sources::doubts::{self, Evidence};
 use crate::domain::sources::{Occurrence, When};
@@ -103,6 +104,17 @@ fn paths(catalog: &Catalog, automation: &Automation) -> Vec<Path> {
     paths
 }
 
+/// The path of each placeholder that has a `default`.
+fn optional_paths(catalog: &Catalog, automation: &Automation) -> Vec<Path> {
+    let version = launch::template(catalog, catalog.team_of(&automation.owner()), &automation.template_id);
+    let steps = Vec::from_iter(
+        version.iter().flat_map(|version| version.steps.list().iter().chain(version.steps.on_failure())),
+    );
+    let written = json!([automation.condition.as_deref(), automation.prompt.as_deref(), steps]);
+    let texts = Vec::from_iter(strings(Some(&written)).filter_map(|typed| typed.parse::<Text>().ok()));
+    texts.iter().flat_map(Text::optional_paths).filter_map(batch::within_event).collect()
+}
+
 fn spec_of<'a>(catalog: &'a Catalog, when: &When) -> Option<&'a EndpointSpec> {
     catalog.endpoints.get(when.endpoint()?)?.spec.as_deref()
 }
@@ -131,7 +143,13 @@ fn given(
     let tested = tested.chain(whens.iter().flat_map(doubts::comparisons_of));
     found.extend(tested.filter_map(|comparison| doubts::of_comparison(comparison, whens)));
     let bodies = Vec::from_iter(bodies.iter().map(Payload::json));
-    found.extend(paths(catalog, automation).iter().filter_map(|path| doubts::of_missing_path(path, &bodies)));
+    let mut optional = if bodies.is_empty() { Vec::new() } else { optional_paths(catalog, automation) };
+    for path in paths(catalog, automation) {
+        // Each default covers one reading, so a path that is also read without one is still doubted.
+        let default =
+            optional.iter().position(|other| *other == path).map(|place| optional.swap_remove(place));
+        found.extend(doubts::of_missing_path(&path, default.is_some(), &bodies));
+    }
     let mut said = HashSet::new();
     found.retain(|doubt| said.insert(doubt.clone()));
     found

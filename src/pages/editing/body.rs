@@ -7,6 +7,7 @@ use super::EditorForm;
 use super::pairs::named_rows;
 use super::rows::MAX_ROWS;
 use super::values::{as_line, as_lines, parse_json};
+use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Result};
 
 pub const TYPES: [(&str, &str); 3] = [("text", "Text"), ("number", "Number"), ("boolean", "True or false")];
@@ -69,12 +70,17 @@ pub fn fill(form: &mut EditorForm, name: &str, body: &Value) {
     }
 }
 
+/// A space or a line break around `{{… | json}}` cannot be seen in its box, and would turn the value into a string.
+fn without_stray_spaces(typed: &str) -> &str {
+    if Text::as_whole_value(typed).is_some() { typed.trim() } else { typed }
+}
+
 fn leaf(form: &EditorForm, row: &str) -> Result<Value> {
     let name = format!("{row}.value");
     let (value, wanted) = match form.text(&format!("{row}.type")) {
         "number" => (form.text(&name).parse::<Number>().ok().map(Value::Number), "a number such as 2.5"),
         "boolean" => (form.text(&name).to_lowercase().parse().ok().map(Value::Bool), "true or false"),
-        _ => return Ok(form.raw(&name).into()),
+        _ => return Ok(without_stray_spaces(form.raw(&name)).into()),
     };
     value.ok_or_else(|| {
         Code::InvalidRequest.at(&name, format!("must be {wanted}; a placeholder needs the type Text"))
@@ -112,7 +118,7 @@ pub fn read(form: &EditorForm, name: &str) -> Result<Value> {
         return Ok(parse_json(name, form.text(&json_name(name)))?);
     }
     if !form.text(&text_name(name)).is_empty() {
-        return Ok(form.raw(&text_name(name)).replace("\r\n", "\n").into());
+        return Ok(without_stray_spaces(form.raw(&text_name(name))).replace("\r\n", "\n").into());
     }
     let mut body = Value::Null;
     for (row, dotted) in named_rows(form, name)? {
@@ -186,6 +192,16 @@ mod tests {
         ] {
             assert!(!fits_rows(&body), "{body}");
         }
+    }
+
+    #[test]
+    fn stray_spaces_go_only_from_around_a_whole_value() {
+        let mut form = EditorForm::default();
+        fill_rows(&mut form, "body", &json!({ "n": "{{payload.n | json}} \n", "text": " {{payload.n}}" }));
+        assert_eq!(
+            read(&form, "body").ok(),
+            Some(json!({ "n": "{{payload.n | json}}", "text": " {{payload.n}}" }))
+        );
     }
 
     #[test]

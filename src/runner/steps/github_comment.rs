@@ -3,10 +3,11 @@ use super::repository::{MAX_THREADS, as_number, commit};
 use super::status_note::RunComment;
 use crate::clients::git_host::{CommentTarget, Features};
 use crate::domain::git::{HostKind, markdown, short};
+use crate::domain::items::ItemNumbers;
 use crate::domain::sources::SourceKind;
 use crate::domain::status_comment::Place;
-use crate::domain::steps::Produces;
 use crate::domain::steps::github_comment::{GithubCommentStep, Outputs, STATUS};
+use crate::domain::steps::{Action, Produces};
 use crate::store::ledger::status_comments::Posted;
 
 /// GitHub takes at most 65,536 characters.
@@ -73,6 +74,24 @@ fn place_of(spots: &[CommentTarget]) -> Option<Place> {
     }
 }
 
+/// Each item of a list has its own comment of a name, unless a step outside that list gives the name too.
+fn name_for_item(name: &str, work: &Execution<'_>) -> String {
+    if name == STATUS {
+        return name.to_owned();
+    }
+    let placed = work.context.steps.placed();
+    let has_name =
+        |step: &Step| matches!(&step.action, Action::Comment(other) if other.name.as_deref() == Some(name));
+    let sharing = Vec::from_iter(
+        placed
+            .iter()
+            .filter(|one| has_name(one.step) || one.step.tools().iter().any(|tool| has_name(&tool.step))),
+    );
+    let lists = placed[work.record.index()].lists().zip(&work.record.state.item.0);
+    let own = lists.filter(|(list, _)| sharing.iter().all(|one| one.is_in(list.index)));
+    format!("{name}{}", ItemNumbers(own.map(|(_, number)| *number).collect()).as_suffix())
+}
+
 async fn text_of(spec: &GithubCommentStep, work: &Execution<'_>, scope: &Scope<'_>) -> StepResult<String> {
     let rendered = spec.body.render(scope, Escaping::Markdown)?;
     Ok(clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS))
@@ -98,7 +117,8 @@ impl Executor for GithubCommentStep {
         let mut text = text_of(self, work, scope).await?;
         let (mut spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());
-        let name = self.name.clone().or(default_name).unwrap_or_default();
+        let chosen_name = self.name.as_deref().map(|name| name_for_item(name, work));
+        let name = chosen_name.or(default_name).unwrap_or_default();
         let marker = markdown::marker(&work.cause_marker(), &name);
         work.describe(words);
         // Its echo is then known for ours, whoever's login the host gives it.

@@ -30,6 +30,22 @@ fn a_comment_whose_answer_was_lost_is_not_posted_twice_and_a_value_stays_text() 
 }
 
 #[test]
+fn each_item_has_its_own_named_comment_unless_a_step_outside_the_list_shares_it() {
+    let scene = Scene::set();
+    let say = |id: &str, name: &str, body: &str| json!({ "id": id, "kind": "github.comment", "number": "4", "name": name, "body": body });
+    let inside =
+        [say("a", "own", "Begun {{item}}"), say("b", "own", "Done {{item}}"), say("c", "all", "At {{item}}")];
+    let each = json!({ "id": "each", "kind": "control.each", "items": "payload.parts", "steps": inside });
+
+    let run = start(&scene, json!([say("first", "all", "Starting"), each]), json!({ "parts": ["x", "y"] }));
+
+    succeeded(scene.app.finished(&run));
+    let comments = scene.github.state().comments.clone();
+    let said = Vec::from_iter(comments.iter().filter_map(|comment| text(&comment["body"]).lines().next()));
+    assert_eq!(said, ["At y", "Done x", "Done y"]);
+}
+
+#[test]
 fn a_dispatch_that_may_have_happened_waits_for_a_person() {
     let scene = Scene::set();
     let steps = json!([{ "id": "deploy", "kind": "github.dispatch", "workflow": ".github/workflows/deploy.yml", "inputs": { "version": "{{payload.version}}" } }]);

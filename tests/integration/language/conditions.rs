@@ -64,6 +64,23 @@ fn saving_suggests_a_star_or_brackets_and_does_not_doubt_an_empty_list() {
 }
 
 #[test]
+fn a_path_with_a_default_is_doubted_only_if_it_looks_misspelt() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({}));
+    endpoint.emit(json!({ "type": "a", "assignee": null, "customer": { "name": "Ada" } })).is(202);
+
+    for (text, is_doubted) in [
+        (r#"{{payload.assignee.name | default: "nobody"}}"#, false),
+        (r#"{{payload.assignee.name | default: "nobody"}} {{payload.assignee.name}}"#, true),
+        (r#"{{payload.custmer.name | default: "nobody"}}"#, true),
+    ] {
+        let template = app.template(json!({ "steps": [{ "id": "say", "kind": "note", "text": text }] }));
+        let said = warnings(&app, &app.on_event(&endpoint, json!({}), json!({ "templateId": template })));
+        assert_eq!(said.contains("No recent event"), is_doubted, "{text}: {said}");
+    }
+}
+
+#[test]
 fn the_editor_takes_stars_brackets_and_filters_and_shows_them_again() {
     let app = TestApp::start();
     let endpoint = app.event_endpoint(json!({}));

@@ -31,6 +31,7 @@ fn paths_and_filters_give_what_people_expect() {
         ("{{payload.line.*.sku | join}} {{payload.line.* | count}}", "only 1"),
         ("{{payload.tags | upper | join}}", "A, B"),
         ("{{payload.tags | count}} {{payload.line | count}} {{payload.none | count}}", "3 1 0"),
+        ("{{payload.labels.0.name | first}} {{payload.labels.0.name | last}}", "bug bug"),
         ("{{payload.labels.*.name | first}} {{payload.labels.*.name | last}}", "bug deploy"),
         (r#"{{payload.gone.name | default: "nobody"}}"#, "nobody"),
         ("{{payload.none | default: 1}}{{payload.blank | default: 2}}{{payload.empty | default: 3}}", "123"),
@@ -111,7 +112,7 @@ fn a_value_that_does_not_fit_is_named_with_its_fix() {
         ("{{payload.none.*.name}}", "has no value"),
         ("{{payload.empty | last}}", "has no value after `last`"),
         ("{{payload.grouped | number | default: 0}}", r#"it was given "1,299.00""#),
-        ("{{payload.line | first}}", "`first` needs a list, but in {{payload.line}} it was given an object"),
+        ("{{payload.line | join}}", "`join` needs a list, but in {{payload.line}} it was given an object"),
         ("{{payload.zero | count}}", "`count` needs a list"),
     ] {
         let error = render(typed, &order(), Escaping::Text).unwrap_err();

@@ -152,6 +152,14 @@ fn an_unused_template_takes_an_endpoint_or_a_sample_but_never_another_teams_deli
         assert_eq!(preview(&app, &unused, json!({ "source": source }))["source"], source);
     }
 
+    let (mut editor, delivery) = (Editor::of(&app, &unused), id(&app.last_delivery()));
+    for (choice, shown) in
+        [(endpoint.id.as_str(), "refund"), ("github.event", "push"), (delivery.as_str(), "refund")]
+    {
+        editor.fill("", &[("example", choice)]).answered("redraw", "true", 200);
+        assert_eq!(editor.page.text(".step-preview pre"), shown, "{choice}");
+    }
+
     let theirs = json!({ "name": "theirs", "teamId": app.cast.other_team, "steps": steps });
     let theirs = id(&app.outsider().post("/api/v1/workflow-templates", theirs).is(201));
     for asked in [json!({ "endpointId": endpoint.id }), json!({ "deliveryId": app.last_delivery()["id"] })] {

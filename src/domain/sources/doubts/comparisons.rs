@@ -99,7 +99,8 @@ fn nearest(body: &Value, members: &[String], steps_to_add: usize) -> Option<Vec<
 }
 
 /// Doubts a path into the payload that none of these recent bodies has. With no bodies, only its form can be doubted.
-pub fn of_missing_path(path: &Path, bodies: &[&Value]) -> Option<String> {
+/// An optional path is doubted only if it looks like a misspelling.
+pub fn of_missing_path(path: &Path, is_optional: bool, bodies: &[&Value]) -> Option<String> {
     let is_under_payload = path.root == "payload";
     let root = (!is_under_payload).then(|| Member::from(path.root.as_str()));
     let steps = Vec::from_iter(root.into_iter().chain(path.members.clone()));
@@ -124,9 +125,15 @@ pub fn of_missing_path(path: &Path, bodies: &[&Value]) -> Option<String> {
             )
         });
     }
+    let steps_to_add = if is_optional { 0 } else { 2 };
     let meant = bodies
         .iter()
-        .find_map(|body| nearest(body, &meant, 2).or_else(|| nearest(body, &members, 2)))
+        .find_map(|body| {
+            nearest(body, &meant, steps_to_add).or_else(|| nearest(body, &members, steps_to_add))
+        })
         .filter(|meant| !meant.is_empty());
+    if is_optional && meant.is_none() {
+        return None;
+    }
     Some(format!("No recent event of its kind has anything at {path}.{}", asking(meant.map(written))))
 }
