@@ -74,6 +74,7 @@ pub mod signature;
 pub(crate) mod slack_reply;
 pub mod sources;
 pub(crate) mod sso;
+pub(crate) mod state_report;
 pub(crate) mod status;
 pub(crate) mod status_comment;
 pub mod steps;

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::query::Query;
+use super::state_report::StateReport;
 use super::text::digest;
 use super::time::HOUR;
 
@@ -14,17 +15,38 @@ use super::time::HOUR;
 pub const AT_ENDPOINTS: Duration = Duration::from_mins(3);
 /// At a generic trigger. No window is longer.
 pub const AT_TRIGGERS: Duration = HOUR;
-/// Copies that arrive this close together are one event, whatever came between them.
-const AT_ONCE: Duration = Duration::from_secs(2);
+/// Shorter text in `id` more likely names a device or a monitor than one event.
+const MIN_EVENT_ID_CHARS: usize = 16;
 
 /// How long after an event the same body is that event again. A monitor that says down, up and down means each, so
-/// a body that `follows_another` is not a resend.
-pub fn window(usual: Duration, follows_another: bool) -> Duration {
-    if follows_another { AT_ONCE } else { usual }
+/// a body is no resend of one from before it was `taken_back`.
+pub fn window(usual: Duration, taken_back: Option<Duration>) -> Duration {
+    taken_back.map_or(usual, |ago| ago.min(usual))
 }
 
-/// Whether a sender could say exactly this about two events. A body that holds a time would differ the second time.
-pub fn can_recur(body: &Value) -> bool {
+/// The state that a call reports, if its sender could say exactly this about two events.
+pub fn fixed_report(query: &Query, body: &Value) -> Option<StateReport> {
+    StateReport::of(query, body).filter(|_| can_recur(body))
+}
+
+/// Whether an event shows that it has an id, though no pointer names it. The same body is then never a new event.
+pub fn holds_event_id(event: &Value) -> bool {
+    let text = |name: &str| match &event[name] {
+        Value::String(text) if !text.trim().is_empty() => Some(text.as_str()),
+        Value::Number(number) => Some(number.as_str()),
+        _ => None,
+    };
+    let is_of_one_event = |id: &str| {
+        id.starts_with("evt")
+            || !can_recur(event)
+            || (id.len() >= MIN_EVENT_ID_CHARS && StateReport::of(&Query::default(), event).is_none())
+    };
+    ["event_id", "eventId"].into_iter().any(|name| text(name).is_some())
+        || text("id").is_some_and(is_of_one_event)
+}
+
+/// A body that holds a time would differ the second time.
+fn can_recur(body: &Value) -> bool {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
         // A time of day with seconds, or unix time in seconds, milliseconds, microseconds or nanoseconds.
         Regex::new(r"(?-u)(?:T|\b)\d\d?:[0-5]\d:[0-5]\d|\b(?:1[6-9]|2[01])\d{8}(?:\d{3}){0,3}\b")

@@ -160,7 +160,7 @@ impl Retakes {
 }
 
 /// The decisions about later copies of a body that arrived at `at`. Each copy's own window says how far back it is a
-/// resend, since that is shorter for one that followed another body.
+/// resend, since that is shorter for one that reports a state which had been taken back.
 fn later_resends(conn: &mut Conn, key: &Key, at: Timestamp) -> QueryResult<Vec<DecisionId>> {
     let mut resends = Vec::new();
     for id in lineages::with_identity_between(conn, key, (at, at + same_body::AT_TRIGGERS))? {

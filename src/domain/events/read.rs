@@ -107,6 +107,7 @@ impl EndpointSpec {
             None => self.stand_in(&Unidentified {
                 headers,
                 body: envelope.body,
+                payload: element.unwrap_or(envelope.body),
                 body_digest,
                 kind: &kind,
                 digest: &numbered(&digest, seen),

@@ -1,5 +1,7 @@
 //! The identity of an event in which its endpoint's `idPointer` finds no id.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,15 +33,17 @@ pub struct StandIn {
     /// The digest of all that its signature covers, if that includes a time. Only a copy of the call has the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<String>,
-    /// Whether the endpoint's call before it had another body.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub follows_another: bool,
+    /// How long before it a call took back the state that it reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_back: Option<Duration>,
 }
 
 /// An event without an id, and the call that brought it.
 pub(super) struct Unidentified<'a> {
     pub headers: &'a Headers,
     pub body: &'a Value,
+    /// The body, or its element that is this event.
+    pub payload: &'a Value,
     pub body_digest: &'a str,
     pub kind: &'a str,
     /// The event's own digest, which is the body's unless it is an element of a list.
@@ -60,7 +64,8 @@ impl EndpointSpec {
         {
             return (of_call(id), None);
         }
-        if self.is_from_a_sender_with_ids(headers, body) {
+        let shows_id = self.id_pointer.is_empty() && same_body::holds_event_id(event.payload);
+        if shows_id || self.is_from_a_sender_with_ids(headers, body) {
             return (own.to_owned(), None);
         }
         let (id, known_by) = match headers.get("idempotency-key") {
@@ -72,7 +77,7 @@ impl EndpointSpec {
             None => (own.to_owned(), KnownBy::Body),
         };
         let signed = self.scheme.signed_stamp(headers).map(|stamp| self.signed_digest(&stamp, event));
-        (id, Some(StandIn { known_by, is_subject: !event.has_subject, signed, follows_another: false }))
+        (id, Some(StandIn { known_by, is_subject: !event.has_subject, signed, taken_back: None }))
     }
 
     /// These senders put an id in every call and may send it again for days, so the same body is never a new event.

@@ -28,9 +28,10 @@ pub fn piece<'a>(bytes: &'a [u8], declared: Option<&str>) -> Result<Cow<'a, str>
     };
     let encoding = match (str::from_utf8(bytes), encoding, declared) {
         (Ok(text), _, _) if encoding.is_none_or(is_doubtful) => return Ok(text.into()),
-        (_, Some(encoding), _) => encoding,
+        (_, Some(encoding), _) if encoding != UTF_8 => encoding,
         (_, None, Some(label)) => return Err(unknown(label)),
-        // Text with one whole character of several bytes is damaged UTF-8. Other text was saved on Windows.
+        // Text with one whole character of several bytes is damaged UTF-8. Other text was saved on Windows,
+        // even if it is labelled as UTF-8.
         _ if bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) => UTF_8,
         _ => WINDOWS_1252,
     };

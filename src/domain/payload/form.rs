@@ -24,11 +24,13 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
 pub fn is_form(text: &str) -> bool {
     let text = text.trim();
     let has_several = text.contains('&');
-    let is_field = |(name, value): (&str, Option<&str>)| {
-        // A person who writes a form by hand may leave a space in a name, as in `Full Name=Ada&Age=36`.
-        let may_have_space =
-            has_several && value.is_some() && name.trim() == name && name.split(' ').count() <= 3;
-        name.chars().all(|c| !c.is_control() && !"\"<>{}?!,;".contains(c) && (may_have_space || c != ' '))
+    // `encodeURIComponent` leaves a `!` as it is.
+    let is_plain = |name: &str| name.chars().all(|c| !c.is_control() && !"\"<>{}?,; ".contains(c));
+    // A person who writes a form by hand encodes no names, as in `Full Name=Ada&Are you sure?=yes`.
+    let is_label = |name: &str| has_several && name.trim() == name && !name.contains(char::is_control);
+    let is_field = |(index, (name, value)): (usize, (&str, Option<&str>))| {
+        let opens_a_sentence = || name.split(' ').count() > 3 || !name.split(' ').all(is_plain);
+        is_plain(name) || (value.is_some() && is_label(name) && (index > 0 || !opens_a_sentence()))
     };
     let is_log_line = !has_several && text.split_whitespace().nth(1).is_some_and(opens_with_a_name);
     let is_base64 = text.len() >= MIN_BASE64_CHARS
@@ -38,7 +40,7 @@ pub fn is_form(text: &str) -> bool {
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte));
     let has_value = fields(text).any(|(name, value)| !name.is_empty() && value.is_some());
-    has_value && fields(text).all(is_field) && !is_log_line && !is_base64
+    has_value && fields(text).enumerate().all(is_field) && !is_log_line && !is_base64
 }
 
 fn opens_with_a_name(word: &str) -> bool {

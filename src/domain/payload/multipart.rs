@@ -30,18 +30,21 @@ struct Part {
     content: Bytes,
 }
 
-/// Without a `boundary`, the first line is taken for it. `limit` is the most that the body could have been.
-pub fn read(body: &[u8], boundary: Option<&str>, limit: usize) -> Result<Value> {
+/// If `media_type` names no boundary, the first line is taken for it. `limit` is the most that the body could have been.
+pub fn read(body: &[u8], media_type: MediaType<'_>, limit: usize) -> Result<Value> {
     let mut fields = Members::default();
     if !body.trim_ascii().is_empty() {
         let first_line = || str::from_utf8(body.trim_ascii().split(|byte| *byte == b'\n').next()?).ok();
-        let boundary = boundary.or_else(|| first_line()?.trim().strip_prefix("--"));
+        let boundary = media_type.parameter("boundary").or_else(|| first_line()?.trim().strip_prefix("--"));
         let boundary = boundary.filter(|boundary| (1..=MAX_BOUNDARY_BYTES).contains(&boundary.len()));
         let boundary = boundary.ok_or_else(|| broken("its Content-Type names no usable boundary"))?;
         // All of the body is at hand, so the reader never has to wait.
         let parts = split(with_crlf(body, boundary), boundary).now_or_never();
-        for part in parts.unwrap_or_else(|| Err(broken("it ends too early")))? {
-            fields.add(part.parameter("name").unwrap_or_else(|| UNNAMED.to_owned()), part.value());
+        let parts = parts.unwrap_or_else(|| Err(broken("it ends too early")))?;
+        let named = parts.iter().find(|part| part.parameter("name").as_deref() == Some("_charset_"));
+        let declared = media_type.parameter("charset").or_else(|| str::from_utf8(&named?.content).ok());
+        for part in &parts {
+            fields.add(part.parameter("name").unwrap_or_else(|| UNNAMED.to_owned()), part.value(declared));
         }
     }
     Ok(form::with_json_field(fields, limit))
@@ -67,7 +70,13 @@ async fn split(body: Vec<u8>, boundary: &str) -> Result<Vec<Part>> {
         let [disposition, content_type] = ["content-disposition", "content-type"].map(|name| {
             charset::piece(field.headers().get(name)?.as_bytes(), None).ok().map(Cow::into_owned)
         });
-        let content = field.bytes().await.map_err(refuse)?;
+        let encoding = field.headers().get("content-transfer-encoding");
+        let is_base64 = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"base64"));
+        let mut content = field.bytes().await.map_err(refuse)?;
+        if is_base64 {
+            let written = Vec::from_iter(content.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
+            content = STANDARD.decode(written).map_or(content, Bytes::from);
+        }
         parts.push(Part { disposition: disposition.unwrap_or_default(), content_type, content });
     }
     Ok(parts)
@@ -130,12 +139,13 @@ impl Part {
         extended().or_else(|| self.parameter("filename"))
     }
 
-    fn value(&self) -> Value {
+    /// `declared` is the character set of the whole body.
+    fn value(&self, declared: Option<&str>) -> Value {
         let (media_type, filename) = (MediaType::new(self.content_type.as_deref()), self.filename());
         let is_field = filename.is_none() && media_type.kind() != BodyKind::Other;
         // A file's bytes must be recoverable, so only UTF-8 counts as its text.
         let content = match is_field {
-            true => charset::document(&self.content, media_type.parameter("charset")).ok(),
+            true => charset::document(&self.content, media_type.parameter("charset").or(declared)).ok(),
             false => str::from_utf8(&self.content).ok().map(Cow::Borrowed),
         };
         let content = content.filter(|content| !text::has_controls(content));

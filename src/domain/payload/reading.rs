@@ -16,11 +16,13 @@ pub(super) fn read(
     outline: Option<&Outline>,
 ) -> Result<Payload> {
     let (kind, declared) = (media_type.kind(), media_type.parameter("charset"));
+    // JSON is UTF-8 by its standard, so a label counts only for a body that is not.
+    let declared = declared.filter(|_| kind != BodyKind::Json || str::from_utf8(body).is_err());
     let as_json = |text: &str| Payload::of_json(text, limit, outline);
     let checked = |value: Value| Payload::checked(&value, limit);
     if kind == BodyKind::Multipart && !opens_like_json(&String::from_utf8_lossy(&body[..body.len().min(64)]))
     {
-        return checked(multipart::read(body, media_type.parameter("boundary"), limit)?);
+        return checked(multipart::read(body, media_type, limit)?);
     }
     let decoded = match charset::document(body, declared.or_else(|| xml::declared_charset(body))) {
         Err(_) if kind == BodyKind::Other => return checked(text::binary(media_type, body)),
@@ -51,7 +53,7 @@ pub(super) fn read(
         BodyKind::Undeclared if let Some(document) = undeclared_xml(text, limit) => document,
         BodyKind::Undeclared
             if opens_like_multipart(text)
-                && let Ok(fields) = multipart::read(body, None, limit) =>
+                && let Ok(fields) = multipart::read(body, media_type, limit) =>
         {
             fields
         }

@@ -9,9 +9,9 @@ use crate::domain::same_body;
 pub struct Facts {
     pub idempotency_key: Option<String>,
     pub body_digest: String,
-    /// Whether the trigger's call before it had another body.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub follows_another: bool,
+    /// How long before it a call took back the state that it reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_back: Option<std::time::Duration>,
 }
 
 pub struct GenericTrigger;
@@ -28,7 +28,7 @@ impl Source for GenericTrigger {
     }
 
     fn samples(_filters: &NoFilters) -> Vec<(Facts, Value)> {
-        vec![(Facts { idempotency_key: None, body_digest: String::new(), follows_another: false }, json!({}))]
+        vec![(Facts { idempotency_key: None, body_digest: String::new(), taken_back: None }, json!({}))]
     }
 
     fn requirements(_filters: &NoFilters, _facts: &Facts) -> Requirements {
@@ -39,7 +39,7 @@ impl Source for GenericTrigger {
         let key = facts.idempotency_key.as_ref();
         // A nightly job may send the same body every night, and mean it.
         let identity_lapses =
-            key.is_none().then(|| same_body::window(same_body::AT_TRIGGERS, facts.follows_another));
+            key.is_none().then(|| same_body::window(same_body::AT_TRIGGERS, facts.taken_back));
         OccurrenceKeys {
             identity: Some(key.unwrap_or(&facts.body_digest).clone()),
             identity_lapses,

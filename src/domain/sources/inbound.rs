@@ -190,7 +190,7 @@ impl Source for Inbound {
         let by_body = stand_in.filter(|stand_in| stand_in.known_by == KnownBy::Body);
         OccurrenceKeys {
             identity: Some(facts.id.clone()),
-            identity_lapses: by_body.map(|it| same_body::window(same_body::AT_ENDPOINTS, it.follows_another)),
+            identity_lapses: by_body.map(|it| same_body::window(same_body::AT_ENDPOINTS, it.taken_back)),
             subject: match stand_in.is_some_and(|stand_in| stand_in.is_subject) {
                 true => facts.signed_call(),
                 false => Some(NamedId::new("subject", &facts.subject)),

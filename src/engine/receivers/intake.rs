@@ -399,16 +399,16 @@ async fn take(
         return receiver.answer(VerifiedCall { call: &call, target, payload: None, receipt: Err(problem) });
     }
 
-    let mut plan = plan(receiver, &call, target, false)?;
-    let follows_another = recurrence::follows_another(&call, &plan).await?;
-    if follows_another {
-        plan = self::plan(receiver, &call, target, true)?;
+    let mut plan = plan(receiver, &call, target, None)?;
+    let taken_back = recurrence::taken_back(&call, &plan).await?;
+    if taken_back.is_some() {
+        plan = self::plan(receiver, &call, target, taken_back)?;
     }
     // The payload is kept here until the answer, so that the writer never pays for freeing a large body.
     let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
     let again = call.clone();
     let planner = Arc::new(move |catalog: &Catalog| match verify(receiver, catalog, &again) {
-        Ok(target) => self::plan(receiver, &again, target, follows_another),
+        Ok(target) => self::plan(receiver, &again, target, taken_back),
         Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| receiver.refuse(&cause))),
     });
     let mut receipt = engine.submit(planner, plan).await;
@@ -464,7 +464,7 @@ fn plan(
     receiver: &dyn Receiver,
     call: &InboundCall,
     target: TargetEndpoint<'_>,
-    follows_another: bool,
+    taken_back: Option<Duration>,
 ) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
     let mut payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
@@ -476,8 +476,8 @@ fn plan(
         name: "Refused call".to_owned(),
         content: DeliveryContent::Refused(problem),
     });
-    if follows_another {
-        recurrence::mark(&mut content);
+    if let Some(ago) = taken_back {
+        recurrence::mark(&mut content, ago);
     }
     let (headers, query) = super::head::keep(receiver, call, target, &mut content);
     let cause = call.headers.get(chain::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));

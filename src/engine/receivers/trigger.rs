@@ -126,7 +126,7 @@ impl Receiver for TriggerReceiver {
                     Ok(Facts::GenericTrigger(generic_trigger::Facts {
                         idempotency_key,
                         body_digest: same_body::digest_with(&call.query, digest),
-                        follows_another: false,
+                        taken_back: None,
                     })),
                 )
             }

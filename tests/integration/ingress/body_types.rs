@@ -96,6 +96,8 @@ fn a_form_keeps_every_field() {
         ("data%5Bemail%5D=a%40b.c&data[id]=7", json!({ "data[email]": "a@b.c", "data[id]": "7" })),
         ("text=1 + 1 is 100% right", json!({ "text": "1 + 1 is 100% right" })),
         ("Full Name=Ada&Age=36", json!({ "Full Name": "Ada", "Age": "36" })),
+        ("Hi!+there=1", json!({ "Hi! there": "1" })),
+        ("a=1&Are you sure, Ada?=yes", json!({ "a": "1", "Are you sure, Ada?": "yes" })),
         ("payload=%7B%22a%22%3A1%7D", json!({ "a": 1 })),
         ("payload=%7B%22a%22%3A1%7D&a=2&b=3", json!({ "a": 1, "form:a": "2", "b": "3" })),
         ("payload=%5B1%5D&b=3", json!({ "payload": [1], "b": "3" })),
@@ -133,6 +135,8 @@ fn multipart_keeps_fields_and_files() {
         reads(kind, body.replace("\r\n", "\n"), expected.clone());
     }
     reads(MULTIPART, latin_1(&(part("name=\"é\"", "Zoë") + "--b--")), json!({ "é": "Zoë" }));
+    let encoded = part("name=a\r\nContent-Transfer-Encoding: base64", "Wm/D\r\nqw==") + "--b--";
+    reads(MULTIPART, encoded, json!({ "a": "Zoë" }));
     refuses(MULTIPART, part("name=a", "cut short"), "does not open and close with its boundary");
     refuses(MULTIPART, "--b\r\nA: b\r\n\r\n\r\n".repeat(10_001) + "--b--", "more than 10000 parts");
 }
@@ -213,6 +217,7 @@ fn every_character_set_gives_what_utf_8_does() {
             ("; charset=UTF-16BE", utf_16(clean, u16::to_be_bytes)),
             ("; charset=\"ISO-8859-1\"", latin_1(clean)),
             ("", latin_1(clean)),
+            ("; charset=utf-8", latin_1(clean)),
             ("; charset=ISO-8859-1", clean.as_bytes().to_vec()),
             ("; charset=utf-16", clean.as_bytes().to_vec()),
         ] {
@@ -221,6 +226,11 @@ fn every_character_set_gives_what_utf_8_does() {
     }
     reads(XML, b"<?xml version='1.0' encoding='windows-1251'?><a>\xe4\xe0</a>", json!({ "a": "да" }));
     reads("text/plain; charset=Shift_JIS", b"\x93\xfa\x96\x7b", json!({ "text": "日本" }));
+    reads("application/json; charset=Shift_JIS", r#"["日本"]"#, json!(["日本"]));
+    let in_part = b"--b\r\nContent-Disposition: form-data; name=a\r\n\r\n\xe4\xe0\r\n--b--";
+    reads(&format!("{MULTIPART}; charset=windows-1251"), in_part, json!({ "a": "да" }));
+    let named = [part("name=_charset_", "windows-1251").as_bytes(), &in_part[..]].concat();
+    reads(MULTIPART, named, json!({ "_charset_": "windows-1251", "a": "да" }));
     refuses("text/plain; charset=klingon", b"\xff", "UNSUPPORTED_MEDIA_TYPE The character set klingon");
 }
 

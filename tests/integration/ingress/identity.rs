@@ -58,6 +58,61 @@ fn an_event_between_counts_even_if_nothing_selects_it_unless_the_body_holds_a_ti
 }
 
 #[test]
+fn a_retry_among_other_calls_starts_nothing_unless_one_took_it_back() {
+    let app = TestApp::start();
+    let (endpoint, automation) = listening(&app, json!({ "scheme": "bearer" }));
+    let trigger = app.trigger(&app.service(json!({})), json!({}));
+    let mut runs = 0;
+
+    for (said, is_new) in [
+        (r#"{"type":"paid","order":1}"#, true),
+        (r#"{"type":"paid","order":2}"#, true),
+        (r#"{"type":"paid","order":1}"#, false),
+        ("web1 is down", true),
+        ("web2 is down", true),
+        ("web2 is back up", true),
+        ("web1 is down", false),
+        ("web2 is down", true),
+        ("web2 is down", false),
+        ("[Shop] Down: timeout", true),
+        ("[Shop] Up: 200 OK", true),
+        (r#"{"status":0,"host":"a"}"#, true),
+        ("[Shop] Down: timeout", true),
+        (r#"{"status":1,"host":"b"}"#, true),
+        (r#"{"status":0,"host":"a"}"#, false),
+    ] {
+        app.advance(SECOND / 10);
+        for request in [endpoint.bearer(said), trigger.generic(said)] {
+            text_from(request).send().is(202);
+        }
+        runs += u32::from(is_new);
+        assert_eq!(app.runs().len(), 2 * runs as usize, "{said}");
+    }
+    assert_backtest_agrees(&app, &automation, runs);
+}
+
+#[test]
+fn a_body_that_shows_an_id_starts_once_without_a_pointer_or_under_a_new_key() {
+    let app = TestApp::start();
+    let (endpoint, _) = listening(&app, json!({ "scheme": "bearer" }));
+
+    for (body, again) in [
+        (json!({ "id": "evt_1", "type": "payment.failed" }), "duplicate"),
+        (json!({ "eventId": 7 }), "duplicate"),
+        (json!({ "id": 7, "at": "2026-03-10T12:00:00Z" }), "duplicate"),
+        (json!({ "id": "0b9f3c52-7d1e-4c55-9a60-2f6d8e1b4a77", "type": "paid" }), "duplicate"),
+        (json!({ "id": "0b9f3c52-7d1e-4c55-9a60-2f6d8e1b4a77", "type": "down" }), "STARTED"),
+        (json!({ "id": "doorbell", "type": "pressed" }), "STARTED"),
+    ] {
+        let call = endpoint.bearer(body.to_string());
+        assert_eq!(call.send().outcome(), "STARTED", "{body}");
+        app.advance(MINUTE * 10);
+        assert_eq!(call.send().outcome(), again, "{body}");
+        assert_eq!(call.header("idempotency-key", body.to_string()).send().outcome(), again, "{body}");
+    }
+}
+
+#[test]
 fn a_body_is_a_duplicate_for_three_minutes_and_a_key_for_ever() {
     let app = TestApp::start();
     let (endpoint, automation) = listening(&app, json!({ "scheme": "bearer", "idPointer": "/id" }));
@@ -137,7 +192,7 @@ fn replays_start_each_event_once_in_either_order() {
     for order in [[0, 1, 2, 3, 4], [4, 3, 2, 1, 0]] {
         let app = TestApp::start();
         let endpoint = app.event_endpoint(json!({ "scheme": "bearer" }));
-        let logged = ["up", "down", "down", "flat", "down"].map(|said| {
+        let logged = ["up", "down", "down", "ok", "down"].map(|said| {
             app.advance(SECOND * 5);
             text_from(endpoint.bearer(said)).send().is(202)["deliveryId"].clone()
         });
