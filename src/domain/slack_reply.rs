@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use super::events::hook_secrets::{HookSecrets, is_stand_in};
 use super::http::{BaseUrl, plain_url};
 use super::secret::Secret;
-use super::text::{clip, plain};
+use super::text::{clip, digest, plain};
 
 /// Slack takes this many replies to a command, for this long.
 pub const MAX_REPLIES: i32 = 5;
@@ -17,6 +18,8 @@ const MAX_TEXT_CHARS: usize = 40_000;
 const ORIGINS: [&str; 2] = ["https://hooks.slack.com", "https://hooks.slack-gov.com"];
 /// The members that let whoever holds them write to Slack. Slack puts them at several depths.
 const CREDENTIALS: [&str; 4] = ["response_url", "response_urls", "bot_access_token", "interactivity"];
+/// How the places of the credentials among them end, apart from those of reply addresses.
+const OTHER_CREDENTIALS: [&str; 3] = ["/bot_access_token", "/interactivity_pointer", "/interactor/secret"];
 
 /// The address at which Slack takes the replies to this call.
 pub fn reply_url(payload: &Value) -> Option<Secret> {
@@ -41,6 +44,42 @@ pub fn without_credentials(payload: &Value) -> Value {
         members.shift_remove("token");
     }
     kept
+}
+
+/// Puts a stand-in in the place of each credential of a call from Slack, and returns the credentials.
+pub fn take_credentials(payload: &mut Value) -> HookSecrets {
+    fn take(value: &mut Value, place: &str, taken: &mut HookSecrets) {
+        match value {
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    take(item, &format!("{place}/{index}"), taken);
+                }
+            }
+            Value::Object(members) => {
+                for (name, member) in members {
+                    take(member, &format!("{place}/{name}"), taken);
+                }
+            }
+            // It differs for each call, so an endpoint may tell its events apart by it.
+            Value::String(url) if place.ends_with("/response_url") => {
+                let place = format!("{place} {:.12}", digest(url.as_str()));
+                taken.take_from(value, place, true);
+            }
+            _ if place == "/token" || OTHER_CREDENTIALS.iter().any(|ending| place.ends_with(ending)) => {
+                taken.take_from(value, place.to_owned(), true);
+            }
+            _ => {}
+        }
+    }
+    let mut taken = HookSecrets::default();
+    take(payload, "", &mut taken);
+    taken
+}
+
+/// Whether one of a run's inputs is the stand-in for a reply address.
+pub fn has_sealed_url(inputs: &Value) -> bool {
+    let mut texts = inputs.as_object().into_iter().flat_map(Map::values).filter_map(Value::as_str);
+    texts.any(|text| is_stand_in(text) && text.contains("/response_url "))
 }
 
 /// The address, if it is at Slack or at the origin that an admin has given the Slack integration.

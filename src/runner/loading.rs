@@ -15,6 +15,7 @@ use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::redactor::MASK;
+use crate::domain::slack_reply;
 use crate::domain::steps::item_scope::ItemScope;
 use crate::domain::steps::route::{self, NextStep};
 use crate::domain::steps::verification::Check;
@@ -166,7 +167,9 @@ impl LoadedRun {
         });
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
-        let occurrence = match room.filter(|_| steps.reads_occurrence() && !only_queues) {
+        // What a stand-in among the inputs stands for is sealed in the payload.
+        let needs_payload = steps.reads_occurrence() || slack_reply::has_sealed_url(&run.inputs.0);
+        let occurrence = match room.filter(|_| needs_payload && !only_queues) {
             Some(room) => room.admit(conn, &run, &steps, lane, now)?,
             None => Some(PendingOccurrence::Unread),
         };

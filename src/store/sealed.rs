@@ -12,7 +12,7 @@ use super::tables::{self, Cell, ColumnType, Table};
 use super::vault::Vault;
 use super::{Location, unavailable};
 use crate::domain::audit::{AuditAction, AuditDetail, AuditKind};
-use crate::domain::events::hook::Hook;
+use crate::domain::events::EndpointSpec;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 
@@ -128,10 +128,13 @@ impl KeyRotation {
     }
 }
 
-/// The credentials of hooks' calls are sealed inside their payloads, which decisions and deliveries keep.
+/// The credentials of hooks' calls and of Slack's are sealed inside their payloads, which decisions and deliveries keep.
 fn reseal_hook_calls(conn: &mut Conn, old: &Vault, new: &Vault) -> anyhow::Result<()> {
-    let hooks = endpoints::table.filter(endpoints::address.like(Hook::address("%"))).select(endpoints::id);
-    for endpoint in on!(conn, |conn| hooks.load::<EndpointId>(conn))? {
+    let all = endpoints::table.select((endpoints::id, endpoints::spec));
+    for (endpoint, spec) in on!(conn, |conn| all.load::<(EndpointId, Option<Json<EndpointSpec>>)>(conn))? {
+        if !spec.is_some_and(|spec| spec.hook.is_some() || spec.is_for_slack()) {
+            continue;
+        }
         let owner = OwnerKey::endpoint(&endpoint);
         let reseal = |packed: Option<Vec<u8>>| {
             let mut payload = Payload::unpack(&packed?).ok()?.json().clone();

@@ -73,6 +73,11 @@ impl EndpointSpec {
         }
     }
 
+    /// Whether its calls are read as Slack's. An imported hook's are read as webhook reads them.
+    pub fn is_for_slack(&self) -> bool {
+        self.scheme == Scheme::Slack && self.hook.is_none()
+    }
+
     pub fn acknowledgement(&self) -> Acknowledgement {
         let sender = self.preset.or(self.sender_of_scheme());
         sender.map_or(Acknowledgement::Accepted, |preset| preset.definition().acknowledgement)

@@ -22,6 +22,8 @@ pub enum Escaping {
     Csv,
     /// Plain text for a person.
     Prose,
+    /// Plain text for a person, which lists events and so must not be cut.
+    Digest,
     /// One line for a person, such as a mail's subject.
     Line,
     /// A value cannot mention anyone or make a link with a false label.
@@ -39,9 +41,14 @@ pub enum Escaping {
 }
 
 impl Escaping {
-    /// Whether a program reads the text, so that a value must arrive whole or not at all.
+    /// Whether a value must arrive whole or not at all, as it must for a program.
     pub fn keeps_values_whole(self) -> bool {
-        matches!(self, Self::Text | Self::Url | Self::Header | Self::Xml | Self::Csv)
+        matches!(self, Self::Text | Self::Url | Self::Header | Self::Xml | Self::Csv | Self::Digest)
+    }
+
+    /// Whether a person or a model reads the text.
+    pub(super) fn is_for_a_reader(self) -> bool {
+        self == Self::Digest || !self.keeps_values_whole()
     }
 
     pub(super) fn max_bytes(self) -> usize {
@@ -51,7 +58,7 @@ impl Escaping {
     pub fn escape(self, value: String) -> String {
         const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
         match self {
-            Self::Text | Self::Prose => value,
+            Self::Text | Self::Prose | Self::Digest => value,
             Self::Url => utf8_percent_encode(&value, RESERVED).to_string(),
             Self::Header | Self::Line => value.replace(char::is_control, " "),
             Self::Xml => xml(&value),

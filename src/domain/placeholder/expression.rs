@@ -107,6 +107,20 @@ impl Expression {
         self.filters.last().is_some_and(|filter| filter.kind == FilterKind::Json)
     }
 
+    /// What stands between the items, if it ends in `join`.
+    pub fn separator(&self) -> Option<&str> {
+        self.filters.last()?.separator()
+    }
+
+    /// The value before a `join` or a `json` at the end has made text of it.
+    pub fn value_before_writing<'a>(&self, scope: &Scope<'a>) -> Result<Cow<'a, Value>, RenderError> {
+        if self.separator().is_some() || self.ends_in_json() {
+            self.value_before_last_filter(scope)
+        } else {
+            self.value(scope, &mut Allowance::default())
+        }
+    }
+
     /// Refuses an output that its step cut, unless the author has asked for a part of it.
     pub fn check_whole(&self, scope: &Scope<'_>) -> Result<(), RenderError> {
         if scope.is_cut(&self.path) && self.filters.iter().all(|filter| filter.kind != FilterKind::Truncate) {

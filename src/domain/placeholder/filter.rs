@@ -107,6 +107,14 @@ impl Filter {
         }
     }
 
+    /// What `join` puts between the items.
+    pub fn separator(&self) -> Option<&str> {
+        match &self.operation {
+            Operation::Join(separator) => Some(separator),
+            _ => None,
+        }
+    }
+
     /// `None` if there is nothing to give, as for the first item of an empty list.
     pub fn apply<'v>(&self, value: &'v Value) -> Result<Option<Cow<'v, Value>>, FilterFault> {
         let needs = FilterFault::Needs;

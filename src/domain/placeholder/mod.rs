@@ -11,6 +11,7 @@ mod escaping;
 mod expression;
 mod filter;
 mod items;
+mod listing;
 mod path;
 mod scope;
 mod text;

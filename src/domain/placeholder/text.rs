@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::csv::CsvWriter;
 use super::cursor::Cursor;
 use super::expression::{Allowance, Expression};
-use super::{Escaping, MAX_TEXT_CHARS, MAX_VALUE_CHARS, Path, RenderError, Scope};
+use super::{Escaping, MAX_TEXT_CHARS, MAX_VALUE_CHARS, Path, RenderError, Scope, listing};
 use crate::domain::text::{clip, clip_start, plain, string_conversions};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -108,7 +108,10 @@ impl Text {
                     }
                     let whole = plain(&*expression.value(scope, &mut allowance)?);
                     let shorten = if expression.is_printed_output() { clip_start } else { clip };
-                    let value = shorten(&whole, most_chars);
+                    let listed = landing
+                        .is_for_a_reader()
+                        .then(|| listing::for_reader(expression, scope, &whole, most_chars));
+                    let value = listed.flatten().unwrap_or_else(|| shorten(&whole, most_chars));
                     let value = if csv.is_some() { value } else { landing.escape(value) };
                     bytes += value.len();
                     match &mut csv {

@@ -1,6 +1,7 @@
 //! The `email` step: one mail, sent through the SMTP integration.
 
 use super::prelude::*;
+use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::placeholder::{BATCH_ROOT, RenderError};
 use crate::domain::text::plain;
 
@@ -21,10 +22,13 @@ pub struct Outputs {
 }
 
 impl EmailStep {
-    /// A digest is never cut, since that would leave out events without anyone being told.
+    /// A digest is never cut, since that would leave out events without anyone being told. Earlier steps may have
+    /// written its lines. A mail about a failure must go out, however much the failed step printed.
     pub fn render_body(&self, scope: &Scope<'_>) -> Result<String, RenderError> {
-        let is_digest = self.body.paths().any(|path| path.root == BATCH_ROOT);
-        self.body.render(scope, if is_digest { Escaping::Text } else { Escaping::Prose })
+        let has_several = scope.keys[BATCH_ROOT].as_array().is_some_and(|events| events.len() > 1);
+        let is_digest = self.body.paths().any(|path| path.root == BATCH_ROOT)
+            || (has_several && scope.runtime.get(FAILURE_ROOT).is_none());
+        self.body.render(scope, if is_digest { Escaping::Digest } else { Escaping::Prose })
     }
 }
 

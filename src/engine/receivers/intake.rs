@@ -468,7 +468,7 @@ fn plan(
 ) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
     let mut payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
-    let return_path = ReturnPath::take_from(&mut payload, target);
+    let return_path = ReturnPath::take_from(&mut payload, call, target)?;
     let parsed =
         payload.as_ref().map_err(Problem::clone).and_then(|payload| receiver.read(call, payload, target));
     let ParsedDelivery { place, name, mut content } = parsed.unwrap_or_else(|problem| ParsedDelivery {

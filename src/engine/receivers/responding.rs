@@ -6,10 +6,9 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 
 use super::intake::{InboundCall, TargetEndpoint};
-use crate::domain::events::{CallLimits, Resends};
+use crate::domain::events::{CallLimits, EndpointSpec, Resends};
 use crate::domain::response::{self, Response};
 use crate::domain::secret::Secret;
-use crate::domain::signature::Scheme;
 use crate::domain::slack_reply;
 use crate::domain::sources::SourceKind;
 use crate::engine::callers::{self, AwaitedResponse, ExpectedCaller};
@@ -25,40 +24,54 @@ pub(super) enum ReturnPath {
     None,
 }
 
-/// Whether Slack's credentials are taken out of the endpoint's calls. An event endpoint whose templates cannot respond
-/// keeps them, since its commands may reply by themselves.
-fn seals_slack_calls(TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> bool {
-    let Some(spec) = endpoint.spec.as_deref().filter(|_| endpoint.kind == EndpointKind::Events) else {
-        return catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger);
-    };
+fn is_event_endpoint_for_slack(endpoint: &Endpoint) -> bool {
+    endpoint.kind == EndpointKind::Events && endpoint.spec.as_deref().is_some_and(EndpointSpec::is_for_slack)
+}
+
+/// Whether one of the automations that listen to the endpoint has a `respond` step.
+fn can_respond(TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> bool {
     let listens = |automation: &&Automation| {
         automation.whens().iter().any(|when| when.endpoint() == Some(&endpoint.id))
     };
     let responds =
         |automation: &Automation| callers::wait_for(catalog, &automation.id, Duration::ZERO).is_some();
-    spec.scheme == Scheme::Slack
-        && spec.hook.is_none()
-        && catalog.automations_of(&catalog.owner_of(endpoint)).filter(listens).any(responds)
+    catalog.automations_of(&catalog.owner_of(endpoint)).filter(listens).any(responds)
 }
 
 impl ReturnPath {
-    /// Takes Slack's credentials out of a call's body.
-    pub(super) fn take_from(payload: &mut Result<Payload>, target: TargetEndpoint<'_>) -> Self {
-        match (target.endpoint.kind, payload) {
+    /// Takes Slack's credentials out of a call's body. An event endpoint keeps them sealed in it, for the commands and
+    /// the `http` steps that reply by themselves.
+    pub(super) fn take_from(
+        payload: &mut Result<Payload>,
+        call: &InboundCall,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    ) -> Result<Self> {
+        let payload = match (endpoint.kind, payload) {
             (EndpointKind::Repository | EndpointKind::App | EndpointKind::Jira, _) | (_, Err(_)) => {
-                Self::None
+                return Ok(Self::None);
             }
-            (_, Ok(payload)) if seals_slack_calls(target) => {
-                let path = match slack_reply::reply_url(payload.json()) {
-                    Some(url) => Self::Slack(url),
-                    None if payload.json()["command"].is_string() => Self::None,
-                    None => Self::Request,
-                };
-                *payload = Payload::of(slack_reply::without_credentials(payload.json()));
-                path
-            }
-            _ => Self::Request,
+            (_, Ok(payload)) => payload,
+        };
+        let seals = is_event_endpoint_for_slack(endpoint);
+        let is_trigger = endpoint.kind == EndpointKind::Trigger
+            && catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger);
+        if !seals && !is_trigger {
+            return Ok(Self::Request);
         }
+        let path = match slack_reply::reply_url(payload.json()) {
+            Some(url) => Self::Slack(url),
+            None if payload.json()["command"].is_string() => Self::None,
+            None => Self::Request,
+        };
+        *payload = Payload::of(if seals && payload.json().is_object() {
+            let mut kept = payload.json().clone();
+            let credentials = slack_reply::take_credentials(&mut kept);
+            call.app_state.vault.seal_into(&mut kept, &endpoint.id, &credentials)?;
+            kept
+        } else {
+            slack_reply::without_credentials(payload.json())
+        });
+        Ok(path)
     }
 
     /// The caller that the plan's runs can respond to, if any can.
@@ -100,7 +113,11 @@ pub(super) fn acknowledge_command(
     payload: Option<&Payload>,
     target: TargetEndpoint<'_>,
 ) -> HttpResponse {
-    let is_command = |payload: &Payload| seals_slack_calls(target) && payload.json()["command"].is_string();
+    let is_command = |payload: &Payload| {
+        is_event_endpoint_for_slack(target.endpoint)
+            && payload.json()["command"].is_string()
+            && can_respond(target)
+    };
     if usual.status() == StatusCode::ACCEPTED && payload.is_some_and(is_command) {
         HttpResponse::Ok().finish()
     } else {

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::clients::http::{HttpError, Response, TIMEOUT};
 use crate::domain::chain;
+use crate::domain::events::hook_secrets::{HookSecrets, SEALED};
 use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
 use crate::domain::secret_names::may_be_secret;
@@ -13,10 +14,17 @@ impl Executor for HttpStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let secrets = work.grants().open_secrets(self, &work.app_state.vault)?;
         let given = secrets.iter().map(|(name, value)| GivenSecret::new(*name, value.clone()));
-        let redactor = Redactor::new(&work.give_secrets(given.collect()).await?);
+        let sent = work.slack_credentials(scope);
+        let of_slack = sent.iter().flat_map(HookSecrets::values);
+        let given = Vec::from_iter(
+            given.chain(of_slack.map(|value| GivenSecret::new("a credential that Slack sent", value))),
+        );
+        let redactor = Redactor::new(&work.give_secrets(given).await?);
         let mut runtime = scope.runtime.clone();
         runtime["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
-        let mut request = self.render(&Scope { runtime: &runtime, ..*scope })?;
+        let restored = sent.map(|sent| as_sent(&sent, scope));
+        let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
+        let mut request = self.render(&Scope { runtime: &runtime, ..whole })?;
         // A later header replaces an earlier one: a step may choose its own key, but cannot hide its cause.
         request.headers.insert(0, ("Idempotency-Key".to_owned(), work.idempotency_key()));
         request.headers.push((chain::HEADER.to_owned(), work.cause_marker()));
@@ -52,6 +60,15 @@ impl Executor for HttpStep {
         let is_paid = work.tool_call.is_some() && cost.is_some();
         result.map_err(|failure| StepHalt::Failed(StepFailure { is_paid, ..failure }))
     }
+}
+
+/// The inputs and the payload, with Slack's credentials back in their places.
+fn as_sent(credentials: &HookSecrets, scope: &Scope<'_>) -> [Value; 2] {
+    let mut payload = credentials.restore(scope.payload);
+    if let Some(members) = payload.as_object_mut() {
+        members.shift_remove(SEALED);
+    }
+    [credentials.restore(scope.inputs), payload]
 }
 
 /// More people read a run than hold its credentials, so a header that may be one is kept only for a step that reads

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::prelude::*;
+use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::git::Credential;
 use crate::domain::leaks::{GivenSecret, SecretFinder};
 use crate::domain::problem::Code;
@@ -35,6 +36,13 @@ impl Execution<'_> {
         }
         masked.extend(kept.into_iter().map(|secret| secret.value));
         Ok(masked)
+    }
+
+    /// The credentials of the run's event, if Slack sent it to an event endpoint.
+    pub(super) fn slack_credentials(&self, scope: &Scope<'_>) -> Option<HookSecrets> {
+        let endpoint = self.endpoint.as_ref()?;
+        let spec = self.catalog.endpoints.get(endpoint)?.spec.as_deref()?;
+        spec.is_for_slack().then(|| self.app_state.vault.unseal_from(scope.payload, endpoint)).flatten()
     }
 
     /// Finds every secret that the run has been given so far, in any attempt and on any server.

@@ -1,5 +1,8 @@
 //! What steps read as `batch`.
 
+use sluicegate::domain::placeholder::{Escaping, Scope, Text};
+use sluicegate::domain::time::Timestamp;
+
 use super::*;
 use crate::support::mailpit::Mailpit;
 
@@ -51,6 +54,53 @@ fn a_triggers_own_member_called_batch_stands_until_the_trigger_gathers() {
     trigger.generic(r#"{"batch": [4, 5, 6]}"#).send().is(202);
 
     assert_eq!(after(&app, MINUTE), ["3", "1"]);
+}
+
+#[test]
+#[ignore = "needs Mailpit"]
+fn a_mailed_digest_accounts_for_every_event() {
+    let (app, mailpit) = (TestApp::start(), Mailpit::start());
+    app.connect("smtp", mailpit.config());
+    app.set("grants.mailRecipients", json!(["*"]));
+    let mail = |id: &str, body: &str| json!({ "id": id, "kind": "email", "to": "desk@example.com", "subject": id, "body": body });
+    let line = note("line", r#"{{item.payload.text | default: "No text"}} #{{item.payload.id}}"#);
+    let steps = json!([
+        { "id": "lines", "kind": "control.each", "items": "batch", "steps": [line] },
+        mail("lined", r#"{{steps.lines.results.*.line.text | join: "\n"}}"#),
+        mail("titled", r#"{{batch.*.payload.title | join: "\n"}}"#),
+    ]);
+    let digest = Digest::at(&app, json!({}), steps, json!({}));
+    let long = "word ".repeat(5000);
+    digest.event("a", json!({ "text": long, "title": "Export" })).send().is(202);
+    digest.event("b", json!({ "text": long, "title": null })).send().is(202);
+    digest.gather(&app, "c");
+
+    after(&app, HOUR * 2);
+
+    let letters = mailpit.letters();
+    let lines = |subject: &str| {
+        let letter = letters.iter().find(|letter| letter.parsed["Subject"] == subject).unwrap();
+        Vec::from_iter(text(&letter.parsed["Text"]).lines().map(str::to_owned))
+    };
+    assert_eq!(lines("lined"), [format!("{long} #a"), format!("{long} #b"), "No text #c".to_owned()]);
+    assert_eq!(lines("titled"), ["Export", "(2 events without title)"]);
+}
+
+#[test]
+fn a_list_that_is_cut_for_a_reader_says_how_many_items_are_left_out() {
+    let keys = json!({ "batch": vec![json!({ "title": "é".repeat(99) }); 400] });
+    let scope = Scope::of_occurrence(&keys, &Value::Null, Timestamp::from_seconds(0));
+    let render = |typed: &str, landing| typed.parse::<Text>().unwrap().render(&scope, landing).unwrap();
+
+    let titles = r#"{{batch.*.title | join: "\n"}}"#;
+    let for_chat = render(titles, Escaping::Slack);
+    assert_eq!((for_chat.lines().count(), for_chat.lines().last()), (320, Some("… and 81 more")));
+    for all in ["{{batch}}", "{{batch | json}}"] {
+        let for_model = render(all, Escaping::Fenced);
+        assert_eq!(for_model.matches("title").count(), 285);
+        assert!(for_model.ends_with("\"},… and 115 more»"));
+    }
+    assert_eq!(render(titles, Escaping::Text).lines().count(), 400);
 }
 
 #[test]

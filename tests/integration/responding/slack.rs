@@ -80,6 +80,34 @@ fn an_event_endpoint_for_slack_replies_too() {
 }
 
 #[test]
+fn an_event_endpoint_shows_the_address_only_to_commands_and_http_steps() {
+    let app = TestApp::start();
+    let (slack, service) = (slack_at(&app), app.recorder());
+    let spec = json!({ "scheme": "slack", "typePointer": "/command", "idPointer": "/response_url" });
+    let endpoint = app.event_endpoint(spec);
+    let steps = json!([
+        app.script("tee /dev/stderr | grep -c Reply[C]redential", json!({})),
+        with(service.step("forward"), json!({ "body": "{{payload | json}}" })),
+        { "id": "all", "kind": "note", "text": "{{payload}}" },
+    ]);
+    app.on_event(&endpoint, json!({}), json!({ "templateId": app.template(json!({ "steps": steps })) }));
+    let url = format!("{}{REPLY_PATH}", slack.url);
+    service.script([Answer::status(200).body(url.clone())]);
+
+    command(&endpoint, &slack).send().is(202);
+
+    let run = newest_run(&app);
+    assert_eq!(text(&run["steps"][0]["output"]["stdout"]).trim(), "1");
+    let forwarded = &service.calls()[0].body;
+    assert_eq!([&forwarded["response_url"], &forwarded["sealed"]], [&json!(url), &Value::Null]);
+    let decision = app.decision(&app.decisions()[0]["id"]);
+    let seen = format!("{run}{decision}{}{}", app.last_delivery(), app.run_log(&id(&run)));
+    assert!(seen.contains("[secret /response_url") && !seen.contains("ReplyCredential"), "{seen}");
+    // Another address is another event.
+    assert!(command(&endpoint, &service).send().is(202)["duplicate"] != true);
+}
+
+#[test]
 fn a_held_command_is_answered_within_slacks_time_and_after_it_the_team_is_told() {
     let app = TestApp::start();
     let slack = slack_at(&app);

@@ -54,11 +54,15 @@ pub(super) fn check_credentials_unaltered(
 
 impl Execution<'_> {
     /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
+    /// Slack's go to any command but a shipped agent, whose model could repeat them.
     pub(super) fn hook_secrets(
         &self,
         registered: &CommandConfig,
         scope: &Scope<'_>,
     ) -> StepResult<Option<HookSecrets>> {
+        if let Some(of_slack) = self.slack_credentials(scope) {
+            return Ok(registered.agent.is_none().then_some(of_slack));
+        }
         let is_passed = |text: &Text| text.render(scope, Escaping::Text).is_ok_and(|text| is_stand_in(&text));
         match &self.endpoint {
             Some(endpoint)
