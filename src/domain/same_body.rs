@@ -15,8 +15,6 @@ use super::time::HOUR;
 pub const AT_ENDPOINTS: Duration = Duration::from_mins(3);
 /// At a generic trigger. No window is longer.
 pub const AT_TRIGGERS: Duration = HOUR;
-/// Shorter text in `id` more likely names a device or a monitor than one event.
-const MIN_EVENT_ID_CHARS: usize = 16;
 
 /// How long after an event the same body is that event again. A monitor that says down, up and down means each, so
 /// a body is no resend of one from before it was `taken_back`.
@@ -36,13 +34,17 @@ pub fn holds_event_id(event: &Value) -> bool {
         Value::Number(number) => Some(number.as_str()),
         _ => None,
     };
+    // The id of `{"id": "doorbell"}` or `{"id": 7, "status": "down"}` names a thing, which can say the same again.
     let is_of_one_event = |id: &str| {
         id.starts_with("evt")
             || !can_recur(event)
-            || (id.len() >= MIN_EVENT_ID_CHARS && StateReport::of(&Query::default(), event).is_none())
+            || (id.bytes().any(|byte| byte.is_ascii_digit())
+                && StateReport::of(&Query::default(), event).is_none())
     };
-    ["event_id", "eventId"].into_iter().any(|name| text(name).is_some())
-        || text("id").is_some_and(is_of_one_event)
+    ["event_id", "eventId", "eventID", "event_uuid", "delivery_id", "deliveryId"]
+        .into_iter()
+        .any(|name| text(name).is_some())
+        || ["id", "Id", "ID", "_id", "uuid", "guid"].into_iter().filter_map(text).any(is_of_one_event)
 }
 
 /// A body that holds a time would differ the second time.

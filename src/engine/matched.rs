@@ -93,7 +93,7 @@ impl<'a> MatchedOccurrence<'a> {
     }
 
     /// The subjects that a git host's body has under the automation's when for any of that host's events, and
-    /// the one that a signed call without an id has.
+    /// the one that a call has by its signed time.
     pub(super) fn body_subjects(&self, owner: &OwnerKey, readings: &[Occurrence]) -> Vec<Key> {
         let mut keys = Vec::new();
         for Occurrence { facts, .. } in readings {

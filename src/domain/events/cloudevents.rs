@@ -1,5 +1,7 @@
 //! CloudEvents 1.0 over HTTP. Each mode gives the event as structured mode writes it.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value};
@@ -7,6 +9,7 @@ use serde_json::{Map, Value};
 use super::{EndpointSpec, Event, Format};
 use crate::domain::headers::Headers;
 use crate::domain::json;
+use crate::domain::payload::{BodyKind, MediaType, charset, xml};
 use crate::domain::problem::{Code, Result};
 use crate::domain::text::{clip, digest};
 
@@ -55,7 +58,18 @@ impl EndpointSpec {
 
     /// The event of a call in binary mode. `data` is its body, inflated.
     pub fn binary_event(&self, headers: &Headers, data: &[u8], limit: usize) -> Result<Value> {
-        let (kind, text) = (headers.content_type(), str::from_utf8(data).ok());
+        let (kind, media_type) = (headers.content_type(), MediaType::of(headers));
+        let is_textual = matches!(media_type.kind(), BodyKind::Json | BodyKind::Text | BodyKind::Xml);
+        let text = match str::from_utf8(data) {
+            // No signature covers the label, so it must not change what UTF-8 says.
+            Ok(text) if !is_textual || !text.contains('\0') => Some(Cow::Borrowed(text)),
+            _ if is_textual => {
+                let declared = media_type.parameter("charset").or_else(|| xml::declared_charset(data));
+                Some(charset::document(data, declared)?)
+            }
+            _ => None,
+        };
+        let text = text.as_deref();
         let parsed = || {
             json::parse(text.unwrap_or_default().trim_start_matches('\u{feff}'), limit, Code::InvalidEvent)
         };

@@ -98,22 +98,24 @@ impl EndpointSpec {
         let subject = complete(parts(&self.subject_pointer))
             .map(|parts| key(parts.iter().map(KeyPart::text)))
             .or_else(|| self.has_git_delivery_ids().then(|| digest.clone()));
+        let unidentified = Unidentified {
+            headers,
+            body: envelope.body,
+            payload: element.unwrap_or(envelope.body),
+            body_digest,
+            kind: &kind,
+            digest: &digest,
+            index,
+            has_subject: subject.is_some(),
+        };
+        let bound = || self.has_unsigned_id(headers).then(|| self.bound_to_signature(&unidentified))?;
         let (id, stand_in) = match complete(parts(&self.id_pointer)) {
             // An id that is all the envelope's would make one event of every element.
             Some(parts) if element.is_some() && parts.iter().all(|part| part.is_shared) => {
-                (key(parts.iter().map(KeyPart::text).chain([digest.as_str()])), None)
+                (key(parts.iter().map(KeyPart::text).chain([digest.as_str()])), bound())
             }
-            Some(parts) => (key(parts.iter().map(KeyPart::text)), None),
-            None => self.stand_in(&Unidentified {
-                headers,
-                body: envelope.body,
-                payload: element.unwrap_or(envelope.body),
-                body_digest,
-                kind: &kind,
-                digest: &numbered(&digest, seen),
-                index,
-                has_subject: subject.is_some(),
-            }),
+            Some(parts) => (key(parts.iter().map(KeyPart::text)), bound()),
+            None => self.stand_in(&Unidentified { digest: &numbered(&digest, seen), ..unidentified }),
         };
         let scope = Some(parts(&self.scope_pointer))
             .filter(|parts| parts.iter().any(Option::is_some))

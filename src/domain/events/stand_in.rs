@@ -9,6 +9,7 @@ use super::envelope::{bounded, key};
 use super::locator::Locator;
 use super::{EndpointSpec, Event};
 use crate::domain::headers::Headers;
+use crate::domain::payload::{BodyKind, MediaType};
 use crate::domain::query::Query;
 use crate::domain::same_body;
 use crate::domain::signature::Scheme;
@@ -18,6 +19,8 @@ use crate::domain::text::digest;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum KnownBy {
+    /// It has an id, but a copy of its call can be made to show another or none.
+    Id,
     IdempotencyKey,
     /// The same body is the same event only for a short time.
     Body,
@@ -38,7 +41,7 @@ pub struct StandIn {
     pub taken_back: Option<Duration>,
 }
 
-/// An event without an id, and the call that brought it.
+/// An event whose identity is being worked out, and the call that brought it.
 pub(super) struct Unidentified<'a> {
     pub headers: &'a Headers,
     pub body: &'a Value,
@@ -51,6 +54,10 @@ pub(super) struct Unidentified<'a> {
     /// Its place in the list, if it is an element of one.
     pub index: Option<usize>,
     pub has_subject: bool,
+}
+
+fn is_outside_body(place: &Locator) -> bool {
+    matches!(place, Locator::Header(_) | Locator::Query(_))
 }
 
 impl EndpointSpec {
@@ -66,7 +73,7 @@ impl EndpointSpec {
         }
         let shows_id = self.id_pointer.is_empty() && same_body::holds_event_id(event.payload);
         if shows_id || self.is_from_a_sender_with_ids(headers, body) {
-            return (own.to_owned(), None);
+            return (own.to_owned(), self.bound_to_signature(event));
         }
         let (id, known_by) = match headers.get("idempotency-key") {
             // A key must not be mistaken for the id of another event.
@@ -78,6 +85,18 @@ impl EndpointSpec {
         };
         let signed = self.scheme.signed_stamp(headers).map(|stamp| self.signed_digest(&stamp, event));
         (id, Some(StandIn { known_by, is_subject: !event.has_subject, signed, taken_back: None }))
+    }
+
+    /// Whether a copy of this call could show another id or none, since no signature covers the place where the id is
+    /// read, or the `Content-Type` by which a body other than JSON is read.
+    pub(super) fn has_unsigned_id(&self, headers: &Headers) -> bool {
+        self.id_pointer.places().any(is_outside_body) || MediaType::of(headers).kind() != BodyKind::Json
+    }
+
+    /// Ties an event that has an id to its call's signed time, if there is one.
+    pub(super) fn bound_to_signature(&self, event: &Unidentified<'_>) -> Option<StandIn> {
+        let signed = Some(self.signed_digest(&self.scheme.signed_stamp(event.headers)?, event));
+        Some(StandIn { known_by: KnownBy::Id, is_subject: false, signed, taken_back: None })
     }
 
     /// These senders put an id in every call and may send it again for days, so the same body is never a new event.
@@ -92,10 +111,10 @@ impl EndpointSpec {
         }
     }
 
-    /// The same bytes under two types in a header are two events, as they are for any digest.
+    /// The same bytes under two types in a header or the query are two events, as they are for any digest.
     fn signed_digest(&self, stamp: &str, event: &Unidentified<'_>) -> String {
-        let is_in_header = self.type_pointer.places().any(|place| matches!(place, Locator::Header(_)));
-        let kind = if is_in_header { event.kind.to_ascii_lowercase() } else { String::new() };
+        let is_unsigned = self.type_pointer.places().any(is_outside_body);
+        let kind = if is_unsigned { event.kind.to_ascii_lowercase() } else { String::new() };
         digest(format!("{stamp}\n{}\n{}\n{kind}", event.body_digest, event.index.unwrap_or(0)))
     }
 }

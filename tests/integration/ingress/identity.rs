@@ -99,6 +99,7 @@ fn a_body_that_shows_an_id_starts_once_without_a_pointer_or_under_a_new_key() {
     for (body, again) in [
         (json!({ "id": "evt_1", "type": "payment.failed" }), "duplicate"),
         (json!({ "eventId": 7 }), "duplicate"),
+        (json!({ "id": 7, "type": "order.paid" }), "duplicate"),
         (json!({ "id": 7, "at": "2026-03-10T12:00:00Z" }), "duplicate"),
         (json!({ "id": "0b9f3c52-7d1e-4c55-9a60-2f6d8e1b4a77", "type": "paid" }), "duplicate"),
         (json!({ "id": "0b9f3c52-7d1e-4c55-9a60-2f6d8e1b4a77", "type": "down" }), "STARTED"),
@@ -166,6 +167,26 @@ fn a_captured_signed_call_starts_once_whatever_comes_with_it() {
         app.advance(MINUTE * 4);
         assert_eq!(sign("m3", "down").send().outcome(), "STARTED", "{members}");
     }
+}
+
+#[test]
+fn a_captured_signed_call_cannot_be_given_another_id_or_lose_its_own() {
+    let app = TestApp::start();
+    for (members, body, kind) in [
+        (json!({}), r#"{"id":"evt_1"}"#, "application/json"),
+        (json!({ "idPointer": "header:Idempotency-Key" }), "{}", "application/json"),
+        (json!({ "idPointer": "/id" }), "id=1", "application/x-www-form-urlencoded"),
+    ] {
+        let (endpoint, automation) = listening(&app, members);
+        let captured = endpoint.autoswe(body);
+        for (key, kind) in [("1", kind), ("2", kind), ("3", "text/plain"), ("4", "application/x-ndjson")] {
+            let status =
+                captured.clone().header("idempotency-key", key).header("content-type", kind).send().status;
+            assert!([202, 400].contains(&status), "{body} as {kind}");
+        }
+        assert_backtest_agrees(&app, &automation, 1);
+    }
+    assert_eq!(app.runs().len(), 3);
 }
 
 #[test]
