@@ -8,8 +8,8 @@ use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Event;
 use super::hook_call::{HookRequest, Parameter, Reading, Source};
+use super::{Event, hook_body};
 use crate::domain::admission::Admission;
 use crate::domain::condition::Pointer;
 use crate::domain::headers::{Headers, REDACTED};
@@ -93,7 +93,8 @@ pub struct Hook {
     pub headers: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mismatch_status: Option<u16>,
-    /// With this, a call is read exactly as webhook reads it. Without it, the body is read as at any other endpoint.
+    /// With this, a call is read exactly as webhook reads it. Without it, the body is read as at any other endpoint,
+    /// except that a form stays flat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
 }
@@ -133,7 +134,7 @@ impl Proof {
             (RequestPart::Header, None) => None,
             (RequestPart::Query, None) => sent.query.get(&self.name).map(str::to_owned),
             (RequestPart::Body, None) => {
-                (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
+                (hook_body::read(sent.headers, sent.body, limit).ok().zip(self.pointer()))
                     .and_then(|(payload, pointer)| pointer.get(payload.json()).map(plain))
             }
         }

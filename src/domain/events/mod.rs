@@ -7,6 +7,7 @@ mod cloudevents;
 mod credentials;
 mod envelope;
 pub(crate) mod hook;
+pub(crate) mod hook_body;
 pub(crate) mod hook_call;
 pub(crate) mod hook_secrets;
 mod locator;

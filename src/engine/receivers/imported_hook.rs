@@ -11,6 +11,7 @@ use super::events::EventsReceiver;
 use super::intake::{HandshakeStage, InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::admission::Admission;
 use crate::domain::events::hook::{Hook, Proof};
+use crate::domain::events::hook_body;
 use crate::domain::events::hook_call::{HookRequest, PASSED, UNREAD};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::{Headers, REDACTED};
@@ -86,7 +87,7 @@ fn request_of(call: &InboundCall, target: TargetEndpoint<'_>) -> Result<(Value, 
     if let Some(reading) = &hook.reading {
         return reading.payload(sent(call), &Vec::from_iter(hook.proofs.iter().map(Proof::parameter)), limit);
     }
-    let body = hook.redact(Payload::decode(&call.headers, &call.body, limit)?);
+    let body = hook.redact(hook_body::read(&call.headers, &call.body, limit)?);
     Ok((json::admit(hook.request(&sent(call), body.json()), Code::InvalidEvent)?, HookSecrets::default()))
 }
 
@@ -150,7 +151,7 @@ impl Receiver for ImportedHookReceiver {
     /// The body for the log. One that has no fields for the hook is shown as any other endpoint would read it.
     fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
         let (hook, limit) = (hook(target.endpoint)?, target.limits(call).max_body_bytes);
-        let Some(reading) = &hook.reading else { return call.decode(limit, None) };
+        let Some(reading) = &hook.reading else { return hook_body::read(&call.headers, &call.body, limit) };
         let proofs = Vec::from_iter(hook.proofs.iter().map(Proof::parameter));
         let mut request = reading.request(sent(call), &proofs, limit)?;
         if request.get(UNREAD).is_some()

@@ -163,6 +163,40 @@ fn files_the_raw_body_and_a_token_reach_the_command_byte_for_byte_and_nobody_els
 }
 
 #[test]
+fn a_body_under_the_wrong_type_reaches_the_command_as_in_webhook_and_shows_no_credential() {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    let app = TestApp::start();
+    let directory = tempfile::tempdir().unwrap();
+    let members = json!({ "command-working-directory": directory.path() });
+    let whole = ["raw-request-body", "entire-payload"].map(|source| json!({ "source": source }));
+    import(
+        &app,
+        &[
+            scripted("whole", r#"printf '%s %s' "$@" | tee given"#, &whole, members),
+            scripted("field", r#"printf '<%s>' "$1""#, &[at("payload", "password")], json!({})),
+        ],
+    );
+    let call = |hook: &str, content_type: &str, body: &str| {
+        let request = Request::new("POST", format!("{}/hooks/{hook}", app.url));
+        answer(&request.header("content-type", content_type).body(body))
+    };
+    let (as_json, as_xml) = (r#"{"password":"hidden-1"}"#, "<password>hidden-1</password>");
+
+    for (content_type, body, fields) in [
+        (FORM, as_json, r#"{"{\"password\":\"hidden-1\"}":""}"#),
+        (FORM, as_xml, r#"{"\u003cpassword\u003ehidden-1\u003c/password\u003e":""}"#),
+        ("text/plain", as_json, "null"),
+    ] {
+        let given = format!("{body} {fields}");
+        assert_eq!(call("whole", content_type, body), (200, given.replace("hidden-1", "[secret]")));
+        assert_eq!(fs::read_to_string(directory.path().join("given")).unwrap(), given);
+        assert_eq!(call("field", content_type, body), (200, "<>".to_owned()));
+    }
+    app.settle();
+    assert!(!stored(&app.database).contains("hidden-1"));
+}
+
+#[test]
 fn relative_paths_start_at_the_stated_directory_and_each_difference_has_its_line() {
     let app = TestApp::start();
     let shell = Shell::new(&app.database);
@@ -261,6 +295,16 @@ fn a_hook_that_was_imported_earlier_works_as_stored_until_it_is_imported_again()
     let run = app.only_run();
     assert_eq!(fs::read_to_string(&record).unwrap(), "<hidden-1><>");
     assert!(!stored(&app.database).contains("hidden-1"));
+
+    // Its forms stay flat, so that its rule and its command still get texts.
+    for form in
+        ["n=0&n=1&token=hidden-2&token=hidden+3 4", r#"payload={"n":1,"token":"hidden-5"}&key=hidden-6"#]
+    {
+        call("POST").header("content-type", "application/x-www-form-urlencoded").body(form).send();
+        app.settle();
+    }
+    assert_eq!(fs::read_to_string(&record).unwrap(), "<hidden-1><><hidden 3 4><><hidden-5><>");
+    assert!(!stored(&app.database).contains("hidden-"));
 
     // The logged call lacks the values that the new command needs, so running it again fails and says so.
     import(

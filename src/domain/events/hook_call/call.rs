@@ -6,6 +6,8 @@ use super::{HookRequest, Reading, form, json, multipart, xml};
 use crate::domain::problem::{Code, Result};
 use crate::domain::text::clip;
 
+const GARBLED: &str = "As in webhook, the body was read as a form, because its Content-Type says so. It looks like JSON or XML.";
+
 pub struct Call<'a> {
     pub sent: HookRequest<'a>,
     pub headers: Node,
@@ -13,6 +15,9 @@ pub struct Call<'a> {
     pub body: Node,
     /// Why a body that is not empty has no fields.
     pub unread: Option<String>,
+    /// Whether the body is JSON or XML that was read as a form, as one from `curl -d` is. Its text is then in the names
+    /// of fields, where no credential can be found. So only the rule and the command get those fields.
+    pub is_garbled: bool,
     /// webhook keeps nothing of a multipart form's bytes.
     raw_body: &'a [u8],
 }
@@ -69,6 +74,7 @@ impl<'a> Call<'a> {
             query,
             body: Node::Unread,
             unread: None,
+            is_garbled: false,
             raw_body: sent.body,
         })
     }
@@ -90,6 +96,10 @@ impl<'a> Call<'a> {
             }
         } else if kind.contains("x-www-form-urlencoded") {
             let form = Some(form::read(self.raw_body)?).filter(|form| !form.has_fault);
+            if form.is_some() && matches!(self.raw_body.trim_ascii_start(), [b'{' | b'[' | b'<', ..]) {
+                self.is_garbled = true;
+                self.unread = Some(GARBLED.to_owned());
+            }
             form.map(|form| Node::Object(form.fields))
                 .ok_or_else(|| "it is a form with a `;` or a stray `%`".to_owned())
         } else if kind.contains("xml") {

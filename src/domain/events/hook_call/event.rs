@@ -11,6 +11,7 @@ use super::{HookRequest, Reading};
 use crate::domain::events::hook_secrets::{ExactValue, HookSecrets, NOT_SENT, STAND_IN, is_stand_in};
 use crate::domain::headers::{REDACTED, names_a_credential};
 use crate::domain::json;
+use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Result};
 use crate::domain::text::plain;
 
@@ -55,9 +56,19 @@ impl Reading {
         let call = Call::read(self, sent, limit)?;
         let found = self.find_passed(&call)?;
         let (mut payload, mut secrets) = self.masked(&call, proofs, &found);
+        // The command may print a body that has no fields here, so its credentials are found as at other endpoints.
+        let is_whole =
+            |passed: &PassedValue| matches!(passed.parameter.source, Source::RawBody | Source::EntirePayload);
+        if call.unread.is_some()
+            && self.passed.iter().any(is_whole)
+            && let Ok(body) = Payload::decode(sent.headers, sent.body, limit)
+        {
+            secrets.take_from(&mut body.json().clone(), "/body".to_owned(), false);
+        }
         let mut shown = Map::new();
         for (passed, found) in found {
-            let text = found.map_or(NOT_SENT.to_owned(), |found| show(passed, found, &payload, &mut secrets));
+            let text =
+                found.map_or(NOT_SENT.to_owned(), |found| show(passed, found, &call, &payload, &mut secrets));
             shown.insert(passed.key(), text.into());
         }
         self.add_tested(&call, &mut payload)?;
@@ -105,8 +116,8 @@ impl Reading {
             other => other,
         };
         let mut request = json!({ "method": call.sent.method });
-        (request["headers"], request["query"], request["body"]) =
-            (headers, call.query.to_json(), call.body.to_json());
+        let body = if call.is_garbled { Value::Null } else { call.body.to_json() };
+        (request["headers"], request["query"], request["body"]) = (headers, call.query.to_json(), body);
         if let Some(cause) = &call.unread {
             request[UNREAD] = cause.as_str().into();
         }
@@ -190,9 +201,17 @@ fn masked_text(request: &Value, found: &Found) -> Option<String> {
 }
 
 /// The text under which a value travels as a run's input. Where that is not the value itself, the value is added to
-/// `secrets`: it holds a credential, it is a file or the raw body, or an input could not hold its bytes.
-fn show(passed: &PassedValue, found: Found, request: &Value, secrets: &mut HookSecrets) -> String {
-    let is_plain = passed.passed_as == PassedAs::Text && passed.parameter.source != Source::RawBody;
+/// `secrets`: it holds a credential, it is a file, the raw body or part of a garbled one, or an input could not hold its bytes.
+fn show(
+    passed: &PassedValue,
+    found: Found,
+    call: &Call<'_>,
+    request: &Value,
+    secrets: &mut HookSecrets,
+) -> String {
+    let source = passed.parameter.source;
+    let is_unsearched = source == Source::RawBody || (call.is_garbled && source.part() == Some("body"));
+    let is_plain = passed.passed_as == PassedAs::Text && !is_unsearched;
     let masked = if is_plain { masked_text(request, &found) } else { None };
     if let (true, None, Ok(text)) = (is_plain, &masked, str::from_utf8(&found.text))
         && !(is_stand_in(text) || text == NOT_SENT || text.contains('\0'))

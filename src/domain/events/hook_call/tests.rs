@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::domain::events::hook_secrets::ExactValue;
 use crate::domain::problem::Code;
 
 const MULTIPART: &str = "multipart/form-data; boundary=b";
@@ -14,10 +15,14 @@ fn read(content_type: &str, body: &[u8]) -> Result<Value, Code> {
     let (headers, query) = (Headers::from_iter([("content-type", content_type)]), Query::default());
     let sent =
         HookRequest { method: "POST", headers: &headers, query: &query, body, is_json: false, peer: None };
-    let (payload, _) = reading.payload(sent, &[], 1 << 20).map_err(|problem| problem.code)?;
+    let (payload, secrets) = reading.payload(sent, &[], 1 << 20).map_err(|problem| problem.code)?;
     // Whatever is stored must open again.
     assert_eq!(serde_json::from_str::<Value>(&payload.to_string()).unwrap(), payload);
-    Ok(payload[PASSED]["entire-payload"].clone())
+    let shown = payload[PASSED]["entire-payload"].as_str().unwrap();
+    Ok(match secrets.exact(shown) {
+        Some(ExactValue::Text(bytes)) => String::from_utf8(bytes).unwrap().into(),
+        _ => shown.into(),
+    })
 }
 
 #[test]
