@@ -59,6 +59,8 @@ pub fn facts(object: &Value) -> Vec<(String, String)> {
         pull @ Value::Object(_) if name == "pullRequest" => {
             members(pull).into_iter().filter(|(member, _)| member != "number").collect()
         }
+        // These only say how the event is told from a resend.
+        Value::Object(_) if name == "standIn" || name == "takenBack" => Vec::new(),
         _ => vec![(name, value)],
     };
     members(object).into_iter().flat_map(spread).collect()

@@ -1,9 +1,9 @@
 //! A delivery's body, from bytes on the wire to JSON and to its stored form.
 
 pub(crate) mod charset;
-pub(crate) mod form;
+mod form;
 mod media_type;
-pub(crate) mod multipart;
+mod multipart;
 mod ndjson;
 mod reading;
 mod text;

@@ -25,7 +25,11 @@ const TENANT_HELP: &str = "Where a record says whose it is, such as /workspaceId
 /// A pointer's key, its label, and what it is for.
 const POINTERS: [(&str, &str, &str); 6] = [
     ("typePointer", "Type", "What automations filter on. Without one, /type."),
-    ("idPointer", "Id", "Tells a redelivery from a new event. Without one, the body's digest."),
+    (
+        "idPointer",
+        "Id",
+        "Tells a redelivery from a new event. Without one, the Idempotency-Key, or else the body for 3 minutes.",
+    ),
     ("subjectPointer", "Subject", "One subject starts at most one run. Without one, the id."),
     ("scopePointer", "Scope", "What a cooldown is counted over. Without one, the type."),
     ("timePointer", "Time", "When the event happened, if the sender says."),

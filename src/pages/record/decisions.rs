@@ -3,7 +3,7 @@
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
-use crate::domain::sources::SourceKind;
+use crate::domain::sources::{Facts, SourceKind};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::holds::{self, HoldView};
 use crate::manage::runs::{self, RunView};
@@ -74,6 +74,14 @@ fn is_link(fact: &str, found: &str) -> bool {
 }
 
 impl DecisionPage {
+    fn identity_in_words(&self) -> &'static str {
+        let facts = Facts::read(self.decision.source, &self.decision.facts).ok();
+        match facts.and_then(|facts| facts.keys().identity_lapses) {
+            Some(_) => "It has no id, so the same body is a duplicate only for a short time.",
+            None => "A redelivery with the same one is a duplicate.",
+        }
+    }
+
     fn checks_in_words(&self) -> String {
         let trace = &self.decision.trace;
         format!("{} of {} passed", trace.iter().filter(|clause| clause.holds).count(), trace.len())
