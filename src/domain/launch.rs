@@ -196,11 +196,12 @@ impl LaunchSpec<'_> {
             })
         };
         let unfilled = |path: &&Path| {
-            !open_keys
-                && !is_open(path)
-                && path.root != "payload"
-                && !(request_head::is_root(&path.root) && any(|when| when.source().has_head()))
-                && !slots.iter().any(|keys| Scope::of_occurrence(keys, &Value::Null, at).get(path).is_some())
+            let is_filled = open_keys
+                || is_open(path)
+                || path.root == "payload"
+                || (request_head::is_root(&path.root) && any(|when| when.source().has_head()))
+                || slots.iter().any(|keys| Scope::of_occurrence(keys, &Value::Null, at).get(path).is_some());
+            !is_filled
         };
         let refuse = |code: Code, field: &str, reader: &str, path: &Path| {
             let keys = slots.iter().filter_map(Value::as_object).flat_map(|keys| keys.keys().cloned());

@@ -29,7 +29,7 @@ use crate::domain::text::counted;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct StepPreview {
+pub struct RenderedStep {
     pub id: String,
     pub kind: StepKind,
     /// What an `http` step would send.
@@ -165,7 +165,7 @@ impl<'a> Previewer<'a> {
     }
 
     /// `typed` is a step or a tool as it would be saved. The error says why it cannot be saved.
-    pub fn step(&self, mut typed: Value, place: &StepPlace) -> Result<StepPreview, Invalid> {
+    pub fn step(&self, mut typed: Value, place: &StepPlace) -> Result<RenderedStep, Invalid> {
         if let Some(members) = typed.as_object_mut() {
             members.retain(|name, _| !["description", "arguments"].contains(&name.as_str()));
         }
@@ -174,7 +174,7 @@ impl<'a> Previewer<'a> {
             original.check()?;
         }
         let scope = self.scope(&runtime);
-        let mut preview = StepPreview {
+        let mut preview = RenderedStep {
             id: original.id.clone(),
             kind: original.kind(),
             request: None,
@@ -229,7 +229,7 @@ impl<'a> Previewer<'a> {
         each: &EachStep,
         scope: &Scope<'_>,
         place: &StepPlace,
-        preview: &mut StepPreview,
+        preview: &mut RenderedStep,
     ) {
         match each.list(scope) {
             _ if self.is_unknown(&each.items, scope, place) => {}
@@ -248,7 +248,7 @@ impl<'a> Previewer<'a> {
         one: &Text,
         scope: &Scope<'_>,
         place: &StepPlace,
-        preview: &mut StepPreview,
+        preview: &mut RenderedStep,
     ) -> bool {
         let Some(path) = one.paths().next() else { return false };
         let add = |list: &mut Vec<String>, text: String| {

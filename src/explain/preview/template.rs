@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Previewer, StepPlace, StepPreview};
+use super::{Previewer, RenderedStep, StepPlace};
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::{Action, ON_FAILURE, STEPS, Steps};
 use crate::explain::example::{self, ExampleChoice};
@@ -32,7 +32,7 @@ pub struct TemplatePreview {
     /// Null if the example is a sample.
     pub delivery_id: Option<DeliveryId>,
     /// Every step in reading order, with those of `onFailure` last.
-    pub steps: Vec<StepPreview>,
+    pub steps: Vec<RenderedStep>,
 }
 
 impl PreviewRequest {

@@ -8,7 +8,7 @@ use crate::domain::steps::{ON_FAILURE, StepKind};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::explain::example::{self, Example, ExampleChoice, TemplateExamples};
-use crate::explain::preview::{Previewer, StepPlace, StepPreview};
+use crate::explain::preview::{Previewer, RenderedStep, StepPlace};
 use crate::pages::editing::EditorForm;
 use crate::pages::editing::picker::origin_of;
 use crate::pages::form::is_within;
@@ -113,7 +113,7 @@ struct Piece {
     mark: Option<&'static str>,
 }
 
-fn pieces(mut rest: &str, preview: &StepPreview) -> Vec<Piece> {
+fn pieces(mut rest: &str, preview: &RenderedStep) -> Vec<Piece> {
     let marks = preview.missing.iter().map(|text| (text, "is-missing"));
     let marks = Vec::from_iter(marks.chain(preview.stand_ins.iter().map(|text| (text, "is-stand-in"))));
     let mut pieces = Vec::new();
@@ -150,7 +150,7 @@ impl PreviewPanel {
         }
     }
 
-    fn showing(preview: StepPreview, is_rendered: bool) -> Self {
+    fn showing(preview: RenderedStep, is_rendered: bool) -> Self {
         let mut texts =
             Vec::from_iter(preview.fields.iter().map(|field| (field.label.as_str(), field.text.clone())));
         if let Some(request) = &preview.request {

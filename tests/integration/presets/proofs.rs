@@ -106,7 +106,8 @@ fn a_public_key_verifies_in_any_spelling_and_never_serves_as_a_shared_secret() {
 fn a_signed_url_is_the_public_one_with_its_prefix_and_query() {
     const PUBLIC: &str = "https://gate.example/tools/gate";
     let app = TestApp::published("127.0.0.1:0", PUBLIC);
-    let senders: [(&str, fn(&Endpoint, &str) -> Request); 3] = [
+    type Signer = fn(&Endpoint, &str) -> Request;
+    let senders: [(&str, Signer); 3] = [
         ("twilio", |to, url| twilio(to, url, &json!({ "MessageSid": "SM1", "Body": "Grüße & 1+1" }))),
         ("hubspot", |to, url| hubspot(to, url, r#"[{"subscriptionType":"deal.creation"}]"#)),
         ("trello", |to, url| trello(to, url, r#"{"action":{"type":"createCard"}}"#)),
