@@ -49,7 +49,13 @@ fn a_body_is_encoded_as_its_content_type_says() {
         with(sending(&recorder, content_type, body.clone()), json!({ "id": format!("call{index}") }))
     };
 
-    assert_eq!(run(&app, cases.iter().enumerate().map(step).collect(), payload)["status"], "SUCCESS");
+    // One run may make ten writes.
+    for some in cases.chunks(10) {
+        assert_eq!(
+            run(&app, some.iter().enumerate().map(step).collect(), payload.clone())["status"],
+            "SUCCESS"
+        );
+    }
 
     assert_eq!(recorder.calls().len(), cases.len());
     for (call, (content_type, _, sent)) in recorder.calls().iter().zip(cases) {
