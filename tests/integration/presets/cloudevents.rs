@@ -23,7 +23,7 @@ fn every_mode_gives_the_same_event() {
         ("application/json", &br#"{"n":1}"#[..], json!({ "data": { "n": 1 } })),
         ("application/xml", &b"<n>1</n>"[..], json!({ "data": "<n>1</n>" })),
         ("text/plain; charset=iso-8859-1", &b"Zo\xeb"[..], json!({ "data": "Zoë" })),
-        ("application/json", &b"\xff\xfe[\x001\x00]\x00"[..], json!({ "data": [1] })),
+        ("application/json; charset=utf-16", &b"\xff\xfe[\x001\x00]\x00"[..], json!({ "data": [1] })),
         ("application/octet-stream", &b"\xff\x00"[..], json!({ "data_base64": "/wA=" })),
     ] {
         assert_eq!(
