@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::events::hook_secrets::{HookSecrets, is_stand_in};
+use super::hook_secrets::{HookSecrets, is_stand_in};
 use super::http::{BaseUrl, plain_url};
 use super::secret::Secret;
 use super::text::{clip, digest, plain};

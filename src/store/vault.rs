@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use sha2::Sha512;
 
 use super::key_file::KeyFile;
-use crate::domain::events::hook_secrets::{HookSecrets, SEALED};
+use crate::domain::hook_secrets::{HookSecrets, SEALED};
 use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::problem::{Code, Result};
 use crate::domain::secret::Secret;

@@ -9,7 +9,6 @@ mod envelope;
 pub(crate) mod hook;
 pub(crate) mod hook_body;
 pub(crate) mod hook_call;
-pub(crate) mod hook_secrets;
 mod locator;
 mod preset;
 mod read;

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::charset;
-use super::reading::too_many;
+use super::refusals::too_many;
 use crate::domain::json;
 use crate::domain::members::Members;
 use crate::domain::problem::{Code, Result};

@@ -6,6 +6,7 @@ mod media_type;
 mod multipart;
 mod ndjson;
 mod reading;
+mod refusals;
 mod text;
 pub(crate) mod xml;
 mod xml_entities;

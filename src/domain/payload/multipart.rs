@@ -13,7 +13,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::media_type::{BodyKind, MediaType};
-use super::reading::{too_many, unreadable};
+use super::refusals::{too_many, unreadable};
 use super::{charset, form, text};
 use crate::domain::members::Members;
 use crate::domain::problem::{Problem, Result};

@@ -14,7 +14,7 @@ pub fn read(text: &str, limit: usize) -> Result<Value> {
     let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).enumerate();
     for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
         if values.len() == most {
-            return Err(super::reading::too_many(most, "lines"));
+            return Err(super::refusals::too_many(most, "lines"));
         }
         values.push(json::parse_named(line, &format_args!("Line {}", index + 1), Code::InvalidEvent)?);
     }

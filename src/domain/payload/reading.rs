@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::media_type::{BodyKind, MediaType};
 use super::{MAX_BODY_BYTES, Payload, charset, form, multipart, ndjson, text, xml};
 use crate::domain::outline::Outline;
-use crate::domain::problem::{Code, Problem, Result};
+use crate::domain::problem::Result;
 
 /// `limit` is the most that the body could have been.
 pub(super) fn read(
@@ -109,12 +109,4 @@ fn is_meant_as_json(text: &str) -> bool {
 
 fn undeclared_xml(text: &str, limit: usize) -> Option<Value> {
     text.trim_start().starts_with('<').then(|| xml::read(text, limit).ok())?
-}
-
-pub(super) fn unreadable(kind: &str, cause: impl std::fmt::Display) -> Problem {
-    Code::InvalidEvent.because(format!("The body could not be read as {kind}: {cause}."))
-}
-
-pub(super) fn too_many(most: usize, things: &str) -> Problem {
-    Code::PayloadTooLarge.because(format!("The body holds more than {most} {things}."))
 }

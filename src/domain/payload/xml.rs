@@ -8,12 +8,11 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use serde_json::Value;
 
-use super::reading::{too_many, unreadable};
+use super::refusals::{broken_xml, too_many};
 use super::xml_entities::Entities;
 use crate::domain::json;
 use crate::domain::members::Members;
-use crate::domain::problem::{Problem, Result};
-use crate::domain::text::clip;
+use crate::domain::problem::Result;
 
 /// An element can be two levels of JSON, a list and an object, and JSON may be 127 deep.
 const MAX_DEPTH: usize = 60;
@@ -27,10 +26,6 @@ pub fn declared_charset(body: &[u8]) -> Option<&str> {
     });
     let body = Some(body.trim_ascii_start()).filter(|body| body.starts_with(b"<?xml"))?;
     str::from_utf8(DECLARATION.captures(body)?.get(1)?.as_bytes()).ok()
-}
-
-pub(super) fn broken(cause: impl std::fmt::Display) -> Problem {
-    unreadable("XML", clip(&cause.to_string(), 200))
 }
 
 /// An element whose end has not come yet, or the document itself.
@@ -52,7 +47,7 @@ impl OpenElement {
         let mut attributes = Vec::new();
         for attribute in start.attributes() {
             room.take()?;
-            let (attribute, mut value) = (attribute.map_err(broken)?, String::new());
+            let (attribute, mut value) = (attribute.map_err(broken_xml)?, String::new());
             entities
                 .expand(&attribute.value.replace("\r\n", " ").replace(['\t', '\r', '\n'], " "), &mut value)?;
             attributes.push((attribute.key.into_inner().to_owned(), value.into()));
@@ -133,9 +128,9 @@ pub fn read(text: &str, limit: usize) -> Result<Value> {
     let (mut entities, mut room) = (Entities::default(), Room { used: 0, most: json::max_values(limit) });
     let (mut current, mut parents) = (OpenElement::default(), Vec::new());
     loop {
-        match reader.read_event().map_err(broken)? {
+        match reader.read_event().map_err(broken_xml)? {
             Event::Start(_) if parents.len() == MAX_DEPTH => {
-                return Err(broken(format_args!("it is nested more than {MAX_DEPTH} deep")));
+                return Err(broken_xml(format_args!("it is nested more than {MAX_DEPTH} deep")));
             }
             Event::Start(start) => {
                 current.end_text();
@@ -143,7 +138,8 @@ pub fn read(text: &str, limit: usize) -> Result<Value> {
                 parents.push(std::mem::replace(&mut current, child));
             }
             Event::End(_) => {
-                let parent = parents.pop().ok_or_else(|| broken("it closes an element that is not open"))?;
+                let parent =
+                    parents.pop().ok_or_else(|| broken_xml("it closes an element that is not open"))?;
                 let child = std::mem::replace(&mut current, parent).close();
                 current.children.push(child);
             }
@@ -157,8 +153,8 @@ pub fn read(text: &str, limit: usize) -> Result<Value> {
     }
     current.end_text();
     match (parents.is_empty(), current.children.len(), current.earlier_texts.is_empty()) {
-        (false, ..) => Err(broken(format_args!("the element {} is not closed", current.name))),
+        (false, ..) => Err(broken_xml(format_args!("the element {} is not closed", current.name))),
         (true, 1, true) => Ok(current.close().1),
-        _ => Err(broken("it must be one element, with no text around it")),
+        _ => Err(broken_xml("it must be one element, with no text around it")),
     }
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use quick_xml::escape::{resolve_predefined_entity, unescape};
 use regex::Regex;
 
-use super::xml::broken;
+use super::refusals::broken_xml;
 use crate::domain::problem::Result;
 
 const MAX_ENTITIES: usize = 1000;
@@ -32,7 +32,7 @@ impl Entities {
         });
         for (count, found) in DECLARATIONS.captures_iter(definition).enumerate() {
             if count.max(self.declared.len()) == MAX_ENTITIES {
-                return Err(broken(format_args!("it declares more than {MAX_ENTITIES} entities")));
+                return Err(broken_xml(format_args!("it declares more than {MAX_ENTITIES} entities")));
             }
             let text = found.get(2).or(found.get(3)).map(|text| text.as_str().into());
             self.declared.entry(found[1].to_owned()).or_insert(text);
@@ -43,7 +43,8 @@ impl Entities {
     /// Appends `written` with its references replaced.
     pub(super) fn expand(&mut self, mut written: &str, into: &mut String) -> Result<()> {
         while let Some((before, rest)) = written.split_once('&') {
-            let (name, after) = rest.split_once(';').ok_or_else(|| broken("a & must be written as &amp;"))?;
+            let (name, after) =
+                rest.split_once(';').ok_or_else(|| broken_xml("a & must be written as &amp;"))?;
             into.push_str(before);
             self.resolve(name, into)?;
             written = after;
@@ -55,19 +56,21 @@ impl Entities {
     /// Appends what `&name;` stands for.
     pub(super) fn resolve(&mut self, name: &str, into: &mut String) -> Result<()> {
         if name.starts_with('#') || resolve_predefined_entity(name).is_some() {
-            into.push_str(&unescape(&format!("&{name};")).map_err(broken)?);
+            into.push_str(&unescape(&format!("&{name};")).map_err(broken_xml)?);
             return Ok(());
         }
         let text = match self.declared.get(name) {
             Some(Some(text)) => text.clone(),
             Some(None) => {
-                return Err(broken(format_args!("the entity {name} is external, and nothing is fetched")));
+                return Err(broken_xml(format_args!(
+                    "the entity {name} is external, and nothing is fetched"
+                )));
             }
-            None => return Err(broken(format_args!("the entity {name} is not declared"))),
+            None => return Err(broken_xml(format_args!("the entity {name} is not declared"))),
         };
         self.expanded_bytes += text.len();
         if self.expanded_bytes > MAX_EXPANDED_BYTES || self.nesting == MAX_NESTING {
-            return Err(broken(format_args!(
+            return Err(broken_xml(format_args!(
                 "its entities expand to more than {MAX_EXPANDED_BYTES} bytes, or are nested more than {MAX_NESTING} deep"
             )));
         }

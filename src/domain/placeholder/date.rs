@@ -6,9 +6,9 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::domain::schedule::Zone;
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
+use crate::domain::zone::Zone;
 
 const MAX_FORMAT_CHARS: usize = 100;
 const RFC_3339: &str = "%Y-%m-%dT%H:%M:%S%:z";

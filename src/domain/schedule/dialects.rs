@@ -2,9 +2,9 @@
 
 use regex::regex;
 
-use super::Zone;
 use crate::domain::invalid::Invalid;
 use crate::domain::text::clip;
+use crate::domain::zone::Zone;
 
 const FIVE_FIELDS: &str = "needs five fields (minute, hour, day of the month, month, day of the week)";
 

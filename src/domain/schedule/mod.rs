@@ -8,11 +8,11 @@ mod words;
 
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
-use jiff::tz::TimeZone;
 
 use super::invalid::Invalid;
 use super::text::{clip, single_spaced};
 use super::time::Timestamp;
+use super::zone::Zone;
 
 const MAX_PATTERN_CHARS: usize = 200;
 /// Each cron field's name, its allowed values, and the count after which it wraps around.
@@ -32,73 +32,6 @@ const NICKNAMES: [(&str, &str); 7] = [
     ("@YEARLY", "0 0 1 1 *"),
     ("@ANNUALLY", "0 0 1 1 *"),
 ];
-
-/// A time zone from the database that is built into the binary, so that every replica agrees.
-#[derive(Debug, Clone)]
-pub struct Zone(TimeZone);
-
-impl From<Zone> for TimeZone {
-    fn from(zone: Zone) -> Self {
-        zone.0
-    }
-}
-
-impl Zone {
-    /// Blank is UTC. Case does not matter, and a space may stand for an underscore.
-    pub fn named(typed: &str) -> Result<Self, Invalid> {
-        let name = typed.split_whitespace().collect::<Vec<_>>().join("_");
-        if name.is_empty() {
-            return Ok(Self(TimeZone::UTC));
-        }
-        let known = TimeZone::get(&name).ok().filter(|zone| !zone.is_unknown());
-        known.map(Self).ok_or_else(|| {
-            let city = format!("/{}", name.rsplit('/').next().unwrap_or_default().to_lowercase());
-            let hint = match Self::names().into_iter().find(|known| known.to_lowercase().ends_with(&city)) {
-                Some(meant) => format!("did you mean {meant}?"),
-                None => "use a name such as Europe/Berlin or UTC".to_owned(),
-            };
-            Invalid::new("timezone", format!("`{}` is not a time zone; {hint}", clip(typed.trim(), 60)))
-        })
-    }
-
-    /// The zones that are named after a place.
-    pub fn names() -> Vec<String> {
-        let names = jiff::tz::db().available().map(|name| name.to_string());
-        let mut names: Vec<_> =
-            names.filter(|name| name.contains('/') && !name.starts_with("Etc/")).collect();
-        names.sort();
-        names
-    }
-
-    pub fn name(&self) -> &str {
-        self.0.iana_name().unwrap_or("UTC")
-    }
-
-    /// Formats on this zone's clocks, with `strftime` directives.
-    pub fn format(&self, at: Timestamp, directives: &str) -> String {
-        self.local(at).map(|local| local.strftime(directives).to_string()).unwrap_or_default()
-    }
-
-    /// Formats a time as in "Fri 1 Jan 2027, 07:00 CET".
-    pub fn in_words(&self, at: Timestamp) -> String {
-        self.format(at, "%a %-d %b %Y, %H:%M %Z")
-    }
-
-    /// Reads RFC 3339, or a date and time with no offset as this zone's clocks show it.
-    pub fn read(&self, typed: &str) -> Option<Timestamp> {
-        let padded = match typed.trim().split_once(' ').map(|(date, time)| (date, time.trim())) {
-            Some((date, time)) if time.find(':') == Some(1) => format!("{date} 0{time}"),
-            _ => typed.trim().to_owned(),
-        };
-        let local = || self.0.to_timestamp(padded.parse().ok()?).ok();
-        let at = typed.trim().parse::<jiff::Timestamp>().ok().or_else(local)?;
-        Some(Timestamp::from_micros(at.as_microsecond()))
-    }
-
-    fn local(&self, at: Timestamp) -> Option<jiff::ZonedDateTime> {
-        Some(jiff::Timestamp::from_microsecond(at.micros()).ok()?.to_zoned_datetime(self.0.clone()))
-    }
-}
 
 /// Undoes what word processors, shells and other schedulers do to a pattern.
 fn spelled_plainly(typed: &str) -> String {
@@ -160,7 +93,7 @@ impl Pattern {
         // Every day that a pattern can name comes round within 28 years.
         let (from, until) = (Timestamp::from_seconds(0), Timestamp::from_seconds(29 * 366 * 86_400));
         let pattern = Self { text, cron: Box::new(cron) };
-        match pattern.next(&Zone(TimeZone::UTC), from).filter(|first| *first < until) {
+        match pattern.next(&Zone::utc(), from).filter(|first| *first < until) {
             Some(_) => Ok(pattern),
             None => refuse("never fires, because none of its months has such a day".to_owned()),
         }

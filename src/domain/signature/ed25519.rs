@@ -3,7 +3,7 @@
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::Engine;
 
-use super::keys::LENIENT_BASE64;
+use super::lenient_base64::LENIENT_BASE64;
 
 /// Standard Webhooks marks its keys with these.
 const PUBLIC_PREFIX: &str = "whpk_";

@@ -3,10 +3,10 @@
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use super::Scheme;
 use super::ed25519::{self, Ed25519Key};
+use super::lenient_base64::LENIENT_BASE64;
 use crate::domain::invalid::Invalid;
 use crate::domain::secret::Secret;
 use crate::domain::text::is_ascii_word;
@@ -16,14 +16,6 @@ const MIN_SECRET_CHARS: usize = 8;
 const MAX_SECRET_CHARS: usize = 512;
 /// The longest clientState that Microsoft Graph takes for every kind of subscription.
 const MAX_CLIENT_STATE_CHARS: usize = 128;
-
-/// Reads what senders' own libraries read: they do not insist on padding.
-pub(super) const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
-    &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true),
-);
 
 /// What a secret stands for.
 pub(super) enum Key {

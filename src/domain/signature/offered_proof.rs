@@ -3,8 +3,9 @@
 use base64::Engine;
 
 use super::call::parameters;
-use super::keys::{Hash, LENIENT_BASE64};
-use super::sign::Frame;
+use super::frame::Frame;
+use super::keys::Hash;
+use super::lenient_base64::LENIENT_BASE64;
 use super::{Encoding, Scheme, SignatureError, SignedCall, URL_PARAMETER, ed25519, in_body, twilio};
 use crate::domain::headers::Headers;
 use crate::domain::time::Timestamp;

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::call::parameters;
+use super::frame::Frame;
 use super::keys::{Hash, Key};
 use super::verify::linear_fresh;
 use super::{Encoding, Scheme, URL_PARAMETER, ed25519, twilio, url_with_secret};
@@ -21,23 +22,6 @@ pub struct SignedRequest {
     /// Only the headers that the proof needs.
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
-}
-
-/// What is signed on each side of the body.
-#[derive(Default)]
-pub(super) struct Frame {
-    pub before: String,
-    pub after: String,
-}
-
-impl Frame {
-    pub(super) fn before(before: String) -> Self {
-        Self { before, after: String::new() }
-    }
-
-    pub(super) fn around<'a>(&'a self, body: &'a [u8]) -> [&'a [u8]; 3] {
-        [self.before.as_bytes(), body, self.after.as_bytes()]
-    }
 }
 
 impl Scheme {

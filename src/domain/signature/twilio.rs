@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use url::{Position, Url};
 
 use super::call::{parameters, with_parameter};
+use super::frame::Frame;
 use super::keys::Hash;
-use super::sign::Frame;
 use super::{SignatureError, SignedCall};
 use crate::domain::text::digest;
 

@@ -2,8 +2,9 @@
 
 use super::prelude::*;
 use crate::domain::schedule::catch_up::{CatchUp, Slot};
-use crate::domain::schedule::{Pattern, ScheduleRule, Timetable, Zone, dialects};
+use crate::domain::schedule::{Pattern, ScheduleRule, Timetable, dialects};
 use crate::domain::time::Timestamp;
+use crate::domain::zone::Zone;
 
 /// 1 January 2027, for a schedule's example slot.
 const SAMPLE_YEAR: Timestamp = Timestamp::from_seconds(1_798_761_600);

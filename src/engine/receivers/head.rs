@@ -1,8 +1,8 @@
 //! What is kept of a verified call's headers and query, for the log and for the events that it brought.
 
 use super::intake::{InboundCall, Receiver, TargetEndpoint};
-use crate::domain::events::hook_secrets::STAND_IN;
 use crate::domain::headers::{Headers, REDACTED};
+use crate::domain::hook_secrets::STAND_IN;
 use crate::domain::query::Query;
 use crate::domain::request_head::{Credentials, HEADERS_ROOT, QUERY_ROOT, RequestHead};
 use crate::engine::plan::DeliveryContent;

@@ -7,9 +7,10 @@ use serde_json::Map;
 use super::{Control, EditorForm, Widget};
 use crate::domain::invalid::read;
 use crate::domain::schedule::catch_up::CatchUp;
-use crate::domain::schedule::{ScheduleRule, Timetable, Zone, spacing};
+use crate::domain::schedule::{ScheduleRule, Timetable, spacing};
 use crate::domain::sources::schedule::{Filters, Mode};
 use crate::domain::time::Timestamp;
+use crate::domain::zone::Zone;
 use crate::pages::form::sentence;
 use crate::pages::prelude::*;
 

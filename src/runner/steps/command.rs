@@ -15,7 +15,7 @@ use super::command_log::CommandLog;
 use super::prelude::*;
 use crate::clients::sandbox::{self, Priority};
 use crate::domain::commands::AGENT;
-use crate::domain::events::hook_secrets::HookSecrets;
+use crate::domain::hook_secrets::HookSecrets;
 use crate::domain::hosts::contacts::HostMask;
 use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::clients::http::{HttpError, Response, TIMEOUT};
 use crate::domain::chain;
-use crate::domain::events::hook_secrets::{HookSecrets, SEALED};
+use crate::domain::hook_secrets::{HookSecrets, SEALED};
 use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
 use crate::domain::secret_names::may_be_secret;

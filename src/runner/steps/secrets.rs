@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::prelude::*;
-use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::git::Credential;
+use crate::domain::hook_secrets::HookSecrets;
 use crate::domain::leaks::{GivenSecret, SecretFinder};
 use crate::domain::problem::Code;
 use crate::domain::secret::Secret;

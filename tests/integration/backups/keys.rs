@@ -9,9 +9,9 @@ use sluicegate::store::vault::Vault;
 use super::*;
 use crate::pages::tab::Tab;
 
-/// The columns of bytes that hold compressed bodies, or that another key than the master key seals.
-const NOT_SEALED: [&str; 4] =
-    ["decisions.payload", "deliveries.body", "deliveries.parts", "run_change_parts.content"];
+/// The columns of bytes that hold bodies, or that another key than the master key seals.
+const NOT_SEALED: [&str; 5] =
+    ["callers.body", "decisions.payload", "deliveries.body", "deliveries.parts", "run_change_parts.content"];
 
 fn listed() -> BTreeSet<String> {
     SEALED_COLUMNS.iter().map(|own| format!("{}.{}", own.table, own.column)).collect()
@@ -46,6 +46,18 @@ pub fn opened_by(key: &str, database: &Database) -> BTreeSet<(String, String)> {
     opened
 }
 
+/// Leaves the command's reply address in the database.
+fn reply_to_a_slack_command(server: &Gate, slack: &Recorder) {
+    let template =
+        server.template(json!({ "steps": [{ "id": "reply", "kind": "respond", "body": "Done" }] }));
+    let filter = json!({ "type": "command", "name": "/stock" });
+    let members = json!({ "source": "slack", "filter": filter, "templateId": template });
+    let trigger = server.trigger(&server.service(json!({})), members);
+    let body = format!("command=/stock&trigger_id=1&response_url={}/reply", slack.url);
+    trigger.slack(body).form_encoded().send().is(200);
+    eventually("the reply", || slack.paths().iter().any(|path| path == "/reply").then_some(()));
+}
+
 fn rotate(database: &Database) -> Command {
     let mut rotate = command(database);
     rotate.arg("rotate-key");
@@ -71,6 +83,7 @@ fn after_a_rotation_the_new_key_opens_every_secret_and_the_old_one_none() {
     let mut server = Process::start();
     let (recorder, database) = (server.recorder(), server.database.clone());
     let (endpoint, old) = (furnish(&server, &recorder), master_key(&database));
+    reply_to_a_slack_command(&server, &recorder);
     let cookie = Tab::of(&server, &server.cast.lead.email).request("GET", "/overview");
     cookie.send().is(200);
     fails(&mut rotate(&database), "stop");

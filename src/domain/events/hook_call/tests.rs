@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::domain::events::hook_secrets::ExactValue;
+use crate::domain::hook_secrets::ExactValue;
 use crate::domain::problem::Code;
 
 const MULTIPART: &str = "multipart/form-data; boundary=b";

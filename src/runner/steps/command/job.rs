@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
-use crate::domain::events::hook_secrets::{HookSecrets, SEALED, is_stand_in};
 use crate::domain::failure::FAILURE_ROOT;
+use crate::domain::hook_secrets::{HookSecrets, SEALED, is_stand_in};
 use crate::domain::placeholder::{BATCH_ROOT, ITEM_ROOT};
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::CommandStep;

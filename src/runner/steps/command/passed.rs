@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use crate::clients::sandbox::{Job, WORKSPACE};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_call::PASSED;
-use crate::domain::events::hook_secrets::{ExactValue, HookSecrets, NOT_SENT, is_stand_in};
+use crate::domain::hook_secrets::{ExactValue, HookSecrets, NOT_SENT, is_stand_in};
 use crate::runner::steps::prelude::*;
 
 /// The variables whose rendered text is not what the command is to get. One without a value stays unset.
