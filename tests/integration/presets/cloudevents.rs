@@ -42,7 +42,10 @@ fn every_mode_gives_the_same_event() {
             .header("content-type", "application/cloudevents-batch+json")
             .send()
     };
-    assert_eq!(column(&batch(json!(events)).is(202)["items"], "duplicate"), json!([true, true, true, null]));
+    assert_eq!(
+        column(&batch(json!(events)).is(202)["items"], "duplicate"),
+        json!([true, true, true, true, true, null])
+    );
     assert_eq!(batch(json!([])).outcome(), "ignored");
     assert_mentions(&batch(json!([events[0], {}])).refuses(400, "INVALID_EVENT")["detail"], "Item 2");
     binary(endpoint.bearer("{}"), "%FF").send().refuses(400, "INVALID_EVENT");
