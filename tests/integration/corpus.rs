@@ -180,26 +180,20 @@ fn every_gitlab_payload_is_an_event_in_its_own_words_and_in_githubs() {
 fn at_preset(
     preset: &str,
     call: impl Fn(&Endpoint, &Sample) -> Request,
-    expected: impl Fn(&Sample) -> Result<String, u16>,
+    expected: impl Fn(&Sample) -> String,
 ) {
     let app = TestApp::start();
     for sample in samples(preset) {
         let endpoint = app.event_endpoint(json!({ "preset": preset }));
-        let kind = expected(&sample);
-        app.on_event(&endpoint, json!({ "eventTypes": [kind.as_deref().unwrap_or("*")] }), json!({}));
+        app.on_event(&endpoint, json!({ "eventTypes": [expected(&sample)] }), json!({}));
         let send = || call(&endpoint, &sample).send();
-        match kind {
-            Ok(_) => {
-                assert_eq!([send().outcome(), send().outcome()], ["STARTED", "duplicate"], "{}", sample.name)
-            }
-            Err(status) => assert_eq!(send().status, status, "{}", sample.name),
-        }
+        assert_eq!([send().outcome(), send().outcome()], ["STARTED", "duplicate"], "{}", sample.name);
     }
     assert!(app.settle().iter().all(|run| run["status"] == "SUCCESS"));
 }
 
-fn named_by_its_folder(sample: &Sample) -> Result<String, u16> {
-    Ok(format!("*{}*", sample.event))
+fn named_by_its_folder(sample: &Sample) -> String {
+    format!("*{}*", sample.event)
 }
 
 #[test]
@@ -228,11 +222,13 @@ fn stripe_alertmanager_pagerduty_sentry_and_gitlab() {
 
 #[test]
 #[ignore = "needs the payload corpus"]
-fn jira_webhooks_start_and_its_rest_answers_have_no_type() {
+fn jira_webhooks_start_and_its_rest_answers_have_the_default_type() {
     at_preset(
         "jira",
         |to, sample| to.hmac("x-hub-signature", "sha256=", &sample.body),
-        |sample| if sample.name.contains("/webhook-") { named_by_its_folder(sample) } else { Err(422) },
+        |sample| {
+            if sample.name.contains("/webhook-") { named_by_its_folder(sample) } else { "event".to_owned() }
+        },
     );
 }
 
@@ -250,7 +246,11 @@ fn structured_and_binary_cloudevents_start() {
                 }),
         },
         |sample| {
-            Ok(if sample.event == "structured" { text(&sample.json["type"]) } else { "object.made" }.into())
+            String::from(if sample.event == "structured" {
+                text(&sample.json["type"])
+            } else {
+                "object.made"
+            })
         },
     );
 }

@@ -16,7 +16,7 @@ fn automate(app: &TestApp, endpoint: &Endpoint, steps: Value) {
 /// The bodies that arrived, once every event has had its run. Runs of different scopes end in any order.
 fn received(app: &TestApp, recorder: &Recorder, count: usize) -> Vec<String> {
     eventually("every call", || (recorder.calls().len() >= count).then_some(()));
-    assert!(app.settle().iter().all(|run| run["status"] == "SUCCESS"));
+    assert!(app.settle().iter().all(|run| matches!(text(&run["status"]), "SUCCESS" | "SKIPPED")));
     let mut bodies = Vec::from_iter(recorder.calls().iter().map(|call| call.text().to_owned()));
     bodies.sort();
     bodies

@@ -151,8 +151,8 @@ pub const ARRIVAL: &[Row] = &[
             endpoint.emit(order(1)).is(503);
         })
     }),
-    ("unreadable event", "REFUSED", "type", "send it again", |app| {
-        at_the_door(app, json!({}), |endpoint| drop(endpoint.emit(json!({ "id": 1 })).is(422)))
+    ("unreadable event", "REFUSED", "JSON", "send it again", |app| {
+        at_the_door(app, json!({}), |endpoint| drop(endpoint.autoswe(r#"{"id": 1"#).send().is(400)))
     }),
     ("another kind of event", "IGNORED", "not a workflow run", "send those events", |app| {
         let repository = app.repository();
