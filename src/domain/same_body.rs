@@ -34,12 +34,16 @@ pub fn holds_event_id(event: &Value) -> bool {
         Value::Number(number) => Some(number.as_str()),
         _ => None,
     };
+    // A type such as `payment.failed` marks an event's envelope, whose id is the event's.
+    let is_envelope = text("type")
+        .and_then(|kind| kind.rsplit_once('.'))
+        .is_some_and(|(_, what)| !["up", "down"].iter().any(|state| what.eq_ignore_ascii_case(state)));
     // The id of `{"id": "doorbell"}` or `{"id": 7, "status": "down"}` names a thing, which can say the same again.
     let is_of_one_event = |id: &str| {
         id.starts_with("evt")
             || !can_recur(event)
             || (id.bytes().any(|byte| byte.is_ascii_digit())
-                && StateReport::of(&Query::default(), event).is_none())
+                && (is_envelope || StateReport::of(&Query::default(), event).is_none()))
     };
     ["event_id", "eventId", "eventID", "event_uuid", "delivery_id", "deliveryId"]
         .into_iter()

@@ -98,6 +98,8 @@ fn a_body_that_shows_an_id_starts_once_without_a_pointer_or_under_a_new_key() {
 
     for (body, again) in [
         (json!({ "id": "evt_1", "type": "payment.failed" }), "duplicate"),
+        (json!({ "id": "a1", "type": "payment.failed" }), "duplicate"),
+        (json!({ "id": 7, "type": "monitor.down" }), "STARTED"),
         (json!({ "eventId": 7 }), "duplicate"),
         (json!({ "id": 7, "type": "order.paid" }), "duplicate"),
         (json!({ "id": 7, "at": "2026-03-10T12:00:00Z" }), "duplicate"),

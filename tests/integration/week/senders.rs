@@ -82,7 +82,7 @@ fn sender(
     Sender { name, automation, occasions_a_day, calls: Box::new(calls) }
 }
 
-/// A shop's own events, at an endpoint without a preset.
+/// A shop's own events, at an endpoint without a preset. They have no id, so a key marks a resend.
 pub fn orders(setup: &Setup) -> Sender {
     let endpoint = setup.app.event_endpoint(json!({}));
     let automation =
@@ -91,7 +91,9 @@ pub fn orders(setup: &Setup) -> Sender {
         let event = |kind: &str| {
             let body = json!({ "type": kind, "order": number }).to_string();
             let work = (kind == "order.paid").then(|| number.to_string());
-            Call { takes_429: true, ..call(&endpoint, work, move |to| to.autoswe(&body)) }
+            let key = format!("{kind}-{number}");
+            let send = call(&endpoint, work, move |to| to.autoswe(&body).header("idempotency-key", &key));
+            Call { takes_429: true, ..send }
         };
         vec![event("order.created"), event("order.paid")]
     })
@@ -104,7 +106,7 @@ pub fn tickets(setup: &Setup) -> Sender {
     let members = json!({ "name": "tickets", "templateId": template });
     let automation = setup.app.automation(with(setup.events(&endpoint, &["ticket.opened"]), members));
     sender("tickets", automation, 2, move |Occasion { number, .. }| {
-        let body = json!({ "type": "ticket.opened", "ticket": number }).to_string();
+        let body = json!({ "id": number, "type": "ticket.opened", "ticket": number }).to_string();
         vec![call(&endpoint, [number.to_string()], move |to| to.autoswe(&body))]
     })
 }
